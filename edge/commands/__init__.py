@@ -1,0 +1,1 @@
+"""The runtime's subcommands. See `edge.cli` for what each module provides."""

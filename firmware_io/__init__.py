@@ -1,0 +1,1 @@
+"""Bytes to samples: wire codecs, transports and recording files."""

@@ -1,0 +1,99 @@
+"""How kernels are compiled, cached and given their state.
+
+A kernel allocates nothing and raises nothing, so the same source links into a native library.
+Its state is a NumPy record, declared as an annotated class and turned into a dtype by `layout`.
+Python passes a one-element array of that record, which is ten times cheaper than a bare record.
+"""
+
+import hashlib
+import os
+import re
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Floats = NDArray[np.float64]
+
+_SOURCE_ROOT = Path(__file__).parents[1]
+_OWN_IMPORT = re.compile(rb"^from ((?:edge|firmware_io|sim|model_export)[\w.]*) import", re.M)
+_SCALARS = {float: "f8", int: "i8", bool: "?"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile `function` on first use, with strict floating point."""
+    return _compile(function, fastmath=False)
+
+
+def vector_kernel(function: Function) -> Function:
+    """Like `kernel`, but sums may be reordered so that they vectorise. NaN keeps its meaning."""
+    return _compile(function, fastmath={"reassoc", "contract"})
+
+
+def layout(record: type) -> np.dtype[np.void]:
+    """The C-aligned dtype of an annotated class.
+
+    A field is a float, int or bool, another such class, or `Annotated[_, element, *shape]`
+    where the element is a dtype string or such a class.
+    """
+    fields: list[Any] = []
+    for name, hint in record.__annotations__.items():
+        element, *shape = get_args(hint)[1:] if get_origin(hint) is Annotated else (hint,)
+        code = element if isinstance(element, str) else _SCALARS.get(element) or layout(element)
+        fields.append((name, code, tuple(shape)))
+    return np.dtype(fields, align=True)
+
+
+def new_state(record: type) -> Any:
+    """One zeroed record, as the one-element array that kernels are called with."""
+    return np.zeros(1, layout(record))
+
+
+@cache
+def cache_folder() -> Path | None:
+    """Where compiled kernels are kept, or None when that place cannot be written."""
+    try:
+        user_cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        folder = Path(os.environ.get("SEALEGS_CACHE") or Path(user_cache, "sealegs"))
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except (OSError, RuntimeError):  # RuntimeError: the user has no home folder
+        return None
+    return folder
+
+
+def _compile(function: Function, fastmath: bool | set[str]) -> Function:
+    folder = cache_folder()
+    jit = numba.njit(
+        cache=folder is not None,
+        _nrt=False,
+        error_model="numpy",
+        fastmath=fastmath,
+        no_cfunc_wrapper=True,
+    )
+    # numba reads the setting as it decorates; the host program's own kernels keep theirs.
+    host_folder = numba.config.CACHE_DIR
+    if folder is not None:
+        numba.config.CACHE_DIR = str(folder / _digest(Path(function.__code__.co_filename)))
+    try:
+        return cast(Function, jit(function))
+    finally:
+        numba.config.CACHE_DIR = host_folder
+
+
+@cache
+def _digest(source: Path) -> str:
+    """A hash of a module and all it imports from Sealegs; numba alone misses edits to callees."""
+    text = source.read_bytes()
+    digest = hashlib.sha256(text)
+    for module in _OWN_IMPORT.findall(text):
+        path = _SOURCE_ROOT.joinpath(*module.decode().split("."))
+        imported = path / "__init__.py" if path.is_dir() else path.with_suffix(".py")
+        digest.update(_digest(imported).encode())
+    return digest.hexdigest()[:16]

@@ -1,0 +1,66 @@
+"""Quaternion arithmetic for kernels. Quaternions are (x, y, z, w) tuples, angles are radians."""
+
+import math
+
+from firmware_io.jit import Floats, kernel
+
+Quaternion = tuple[float, float, float, float]
+Vector = tuple[float, float, float]
+
+
+@kernel
+def quaternion_of(pose: Floats) -> Quaternion:
+    """The rotation of a seven-number pose."""
+    return pose[3], pose[4], pose[5], pose[6]
+
+
+@kernel
+def store_pose(pose: Floats, position: Vector, rotation: Quaternion) -> None:
+    pose[0], pose[1], pose[2] = position
+    pose[3], pose[4], pose[5], pose[6] = rotation
+
+
+@kernel
+def multiply(a: Quaternion, b: Quaternion) -> Quaternion:
+    ax, ay, az, aw = a
+    bx, by, bz, bw = b
+    return (
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+        aw * bw - ax * bx - ay * by - az * bz,
+    )
+
+
+@kernel
+def inverse(q: Quaternion) -> Quaternion:
+    return -q[0], -q[1], -q[2], q[3]
+
+
+@kernel
+def rotate(q: Quaternion, v: Vector) -> Vector:
+    x, y, z, _ = multiply(multiply(q, (v[0], v[1], v[2], 0.0)), inverse(q))
+    return x, y, z
+
+
+@kernel
+def from_angles(yaw: float, pitch: float, roll: float) -> Quaternion:
+    """Ry(yaw) Rx(pitch) Rz(roll): turn left, look up, tilt toward the left shoulder."""
+    sy, cy = math.sin(yaw / 2), math.cos(yaw / 2)
+    sp, cp = math.sin(pitch / 2), math.cos(pitch / 2)
+    sr, cr = math.sin(roll / 2), math.cos(roll / 2)
+    return multiply((cy * sp, sy * cp, -sy * sp, cy * cp), (0.0, 0.0, sr, cr))
+
+
+@kernel
+def to_angles(q: Quaternion) -> Vector:
+    """Yaw, pitch and roll; the inverse of `from_angles`, with pitch within 90 degrees."""
+    x, y, z, w = q
+    sin_pitch = 2 * (w * x - y * z)
+    yaw_sin, yaw_cos = 2 * (x * z + w * y), 1 - 2 * (x * x + y * y)
+    cos_pitch = math.sqrt(yaw_sin * yaw_sin + yaw_cos * yaw_cos)
+    pitch = math.atan2(sin_pitch, cos_pitch)
+    if cos_pitch < 1e-7:  # straight up or down: yaw and roll share an axis, so yaw takes it all
+        return math.atan2(2 * (w * y - x * z), 1 - 2 * (y * y + z * z)), pitch, 0.0
+    roll = math.atan2(2 * (x * y + w * z), 1 - 2 * (x * x + z * z))
+    return math.atan2(yaw_sin, yaw_cos), pitch, roll

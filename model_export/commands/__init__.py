@@ -1,0 +1,1 @@
+"""The model subcommands. See `edge.cli` for what each module provides."""

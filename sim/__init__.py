@@ -1,0 +1,1 @@
+"""The bench: simulated wearers, tracker emulators, latency measurement and offline study."""

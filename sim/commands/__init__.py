@@ -1,0 +1,1 @@
+"""The bench's subcommands. See `edge.cli` for what each module provides."""
