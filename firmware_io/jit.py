@@ -12,7 +12,7 @@ import tempfile
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args, get_origin
+from typing import Any, TypeVar, cast, get_args
 
 import numba
 import numpy as np
@@ -44,7 +44,7 @@ def layout(record: type) -> np.dtype[np.void]:
     """
     fields: list[Any] = []
     for name, hint in record.__annotations__.items():
-        element, *shape = get_args(hint)[1:] if get_origin(hint) is Annotated else (hint,)
+        element, *shape = get_args(hint)[1:] or (hint,)
         code = element if isinstance(element, str) else _SCALARS.get(element) or layout(element)
         fields.append((name, code, tuple(shape)))
     return np.dtype(fields, align=True)

@@ -9,12 +9,12 @@ from firmware_io.rotations import from_angles, to_angles
 
 def positions_from(source: Floats, axes: Axes) -> Floats:
     """OpenXR positions (n, 3) from the source's (n, 3), in the same unit."""
-    return source[:, axes.order] * np.array(axes.signs, float)
+    return np.asarray(source[:, axes.order] * axes.signs, float)
 
 
 def positions_to(positions: Floats, axes: Axes) -> Floats:
     """The inverse of `positions_from`."""
-    return (positions * np.array(axes.signs, float))[:, np.argsort(axes.order)]
+    return np.asarray(positions * axes.signs, float)[:, np.argsort(axes.order)]
 
 
 def quaternions_from(source_xyzw: Floats, axes: Axes) -> Floats:
@@ -35,7 +35,7 @@ def angles_deg(quaternions: Floats, axes: Axes) -> Floats:
     """The inverse of `quaternions_from_angles`."""
     angles_rad = np.empty((len(quaternions), 3))
     _fill_angles(np.ascontiguousarray(quaternions), angles_rad)
-    return np.degrees(angles_rad) * np.array(axes.angle_signs, float)
+    return np.asarray(np.degrees(angles_rad) * axes.angle_signs, float)
 
 
 @kernel
