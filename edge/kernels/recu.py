@@ -1,0 +1,88 @@
+"""The ReCU agent (Konaka & Naoki, 2023), which trades reward against curiosity.
+
+For each action, 0 rest and 1 accelerate, it holds a Gaussian belief about the log-odds of
+sickness. The device, the simulator and every decoder on the bench use these equations.
+"""
+
+import math
+from typing import Annotated
+
+from edge.kernels.elementary import inline_kernel, log, sigmoid
+from firmware_io.jit import Floats, kernel
+
+LEARNING_RATE = 0.05
+DRIFT_VARIANCE = 0.4  # of the log-odds, a trial
+INVERSE_TEMPERATURE = 2.0
+START_PRECISION = 0.1
+CLIP = 1e-11  # probabilities stay this far from 0 and 1
+_MAX_LOG_ODDS = math.log((1 - CLIP) / CLIP)
+
+
+class Agent:
+    reward: float  # of sickness, ln(p0 / (1 - p0)); negative when it is aversive
+    log_odds: Annotated[Floats, "f8", 2]
+    precision: Annotated[Floats, "f8", 2]
+    belief: Annotated[Floats, "f8", 2]  # sickness probability as the agent recognises it
+    predicted: Annotated[Floats, "f8", 2]  # the same for the next trial, allowing for doubt
+    information: Annotated[Floats, "f8", 2]  # expected gain from the next trial, in nats
+
+
+@inline_kernel
+def forget(precision: float, drift: float) -> float:
+    """The precision of a belief one trial later."""
+    return precision / (1.0 + drift * precision)
+
+
+@inline_kernel
+def learn(log_odds: float, precision: float, outcome: int, rate: float) -> tuple[float, float]:
+    """The chosen action's log-odds and precision after its outcome. Apply `forget` first."""
+    log_odds += rate / precision * (outcome - sigmoid(log_odds))
+    belief = sigmoid(log_odds)
+    return log_odds, precision + belief * (1.0 - belief)
+
+
+@inline_kernel
+def appraise(log_odds: float, precision: float, drift: float) -> tuple[float, float, float]:
+    """An action's belief, predicted sickness probability and expected information gain.
+
+    This is the published second-order expansion. It overshoots for an action that has long gone
+    unchosen, hence the clip.
+    """
+    log_odds = min(max(log_odds, -_MAX_LOG_ODDS), _MAX_LOG_ODDS)
+    belief = sigmoid(log_odds)
+    curvature = 0.5 * belief * (1.0 - belief) * (1.0 / precision + drift)
+    skew = 1.0 - 2.0 * belief
+    predicted = min(max(belief + curvature * skew, CLIP), 1.0 - CLIP)
+    marginal = -predicted * log(predicted) - (1.0 - predicted) * log(1.0 - predicted)
+    conditional = (1.0 - belief) * log_odds - log(belief) - curvature * (1.0 + skew * log_odds)
+    return belief, predicted, marginal - conditional
+
+
+@kernel
+def start_agent(a: Agent, p0: float) -> None:
+    """`p0` is how much the agent wants sickness: under 0.5 it avoids it."""
+    a.reward = log(p0 / (1.0 - p0))
+    for option in range(2):
+        a.log_odds[option], a.precision[option] = 0.0, START_PRECISION
+        a.belief[option], a.predicted[option], a.information[option] = appraise(
+            0.0, START_PRECISION, DRIFT_VARIANCE
+        )
+
+
+@kernel
+def update_agent(a: Agent, action: int, outcome: int) -> None:
+    for option in range(2):
+        log_odds, precision = a.log_odds[option], forget(a.precision[option], DRIFT_VARIANCE)
+        if option == action:
+            log_odds, precision = learn(log_odds, precision, outcome, LEARNING_RATE)
+        a.log_odds[option], a.precision[option] = log_odds, precision
+        a.belief[option], a.predicted[option], a.information[option] = appraise(
+            log_odds, precision, DRIFT_VARIANCE
+        )
+
+
+@inline_kernel
+def choice_terms(a: Agent) -> tuple[float, float]:
+    """(offset, slope): the log-odds of accelerating next are offset + slope * curiosity."""
+    offset = INVERSE_TEMPERATURE * a.reward * (a.predicted[1] - a.predicted[0])
+    return offset, INVERSE_TEMPERATURE * (a.information[1] - a.information[0])
