@@ -1,0 +1,140 @@
+"""How a table is punctuated: separators, decimal marks, and tuples within cells."""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from statistics import mode
+
+SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
+COMMENT_MARKS = ("#", "//", "%")
+
+_BRACKETED = r'"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>'
+_NEEDS_CARE = re.compile(r'["(\[{<:]')
+# Between spaces, a date keeps its time and a name keeps its unit.
+_SPACED_CELL = re.compile(rf"(?:{_BRACKETED}|(?<=\d) (?=\d\d?:\d\d:)| (?=[(\[][^\d\s-])|\S)+")
+_DIGITS = r"[-+]?(?:\d+(?:{0}\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|-?inf(?:inity)?"
+_ITEM = {
+    spaced: re.compile(rf"({_DIGITS.format(marks)})", re.I)
+    for spaced, marks in ((True, r"(?:\.|,(?=\d))"), (False, r"\."))
+}
+_OPENING = re.compile(r"""(?:\w*[(\[{<]\s*)?(?:["']*([a-z]+)["']*\s*[=:]\s*)?""", re.I)
+_BETWEEN = re.compile(r"""(?:[,;|]\s*|\s+)(?:["']*([a-z]+)["']*\s*[=:]\s*)?""", re.I)
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
+_COMMA_DECIMAL = re.compile(r"[-+]?\d*,\d+(?:e[-+]?\d+)?", re.I)
+_POINT_DECIMAL = re.compile(r"[-+]?\d*\.\d+(?:e[-+]?\d+)?", re.I)
+
+
+@dataclass(frozen=True)
+class Packed:
+    """Several numbers in one cell, such as `(1.0, 2.0, 3.0)` or `X=1 Y=2 Z=3`."""
+
+    items: list[str]
+    gaps: list[str]  # the text before, between and after the items
+    labels: list[str]  # empty strings where the items have none
+
+
+@dataclass(frozen=True)
+class Dialect:
+    separator: str
+    decimal_comma: bool = False
+
+    def split(self, line: str) -> list[str]:
+        """The cells of a line. A separator within quotes or brackets does not end a cell."""
+        if not _NEEDS_CARE.search(line):
+            cells = line.split(None if self.separator == " " else self.separator)
+        elif self.separator == " ":
+            cells = _SPACED_CELL.findall(line)
+        else:
+            cells = _cell_pattern(self.separator).findall(self.separator + line)
+        return [cell.strip().strip('"').strip() for cell in cells]
+
+    def number(self, cell: str) -> float:
+        """The number in a cell, or NaN if it holds none."""
+        if "_" in cell:  # Python would read the name 1_2 as 12
+            return math.nan
+        cell = cell.replace("\u2212", "-")
+        with suppress(ValueError):
+            return float(cell.replace(",", ".") if self.decimal_comma else cell)
+        if grouped := _GROUPED.fullmatch(cell):
+            cell = cell.replace(grouped[1], "")
+        with suppress(ValueError):
+            return float(cell.replace(",", "."))
+        return math.nan
+
+    def is_numeric(self, cell: str) -> bool:
+        return not math.isnan(self.number(cell)) or unpack(cell) is not None
+
+
+def unpack(cell: str) -> Packed | None:
+    """The parts of a cell that holds three numbers or more."""
+    # Where something else parts the items, a comma between digits is a decimal mark.
+    pieces = _ITEM[bool(re.search(r"\d,?\s+\S+\s|[;|]", cell))].split(cell)
+    items, gaps = pieces[1::2], pieces[::2]
+    if len(items) < 3:
+        return None
+    marks = [_OPENING.fullmatch(gaps[0]), *map(_BETWEEN.fullmatch, gaps[1:-1])]
+    labels = [(mark[1] or "").lower() for mark in marks if mark]
+    is_closed = gaps[-1].strip() in tuple(")]}>") if set(gaps[0]) & set("([{<") else not gaps[-1]
+    if len(labels) < len(items) or not is_closed:
+        return None
+    return Packed([item.replace(",", ".") for item in items], gaps, labels)
+
+
+def trimmed(cells: Sequence[str]) -> list[str]:
+    """Without the blank cells that trailing separators leave."""
+    width = len(cells)
+    while width and not cells[width - 1]:
+        width -= 1
+    return list(cells[:width])
+
+
+def is_remark(line: str) -> bool:
+    """Whether a line is a comment or an empty row."""
+    content = line.lstrip('\t;|, "')
+    return not content or line.lstrip('\t "').startswith(COMMENT_MARKS)
+
+
+def sniff(lines: Sequence[str]) -> Dialect:
+    """The dialect under which the first lines of a file make the most sense."""
+    content = [line for line in lines if not is_remark(line)] or [""]
+    body = content[len(content) // 2 :][:20]  # far from titles, and from any footer
+    separator = max(SEPARATORS, key=lambda mark: _sense(Dialect(mark), content[:30], body))
+    cells = [cell for line in content[:200] for cell in Dialect(separator).split(line)]
+    return Dialect(separator, _uses_decimal_comma(cells))
+
+
+def _sense(dialect: Dialect, top: Sequence[str], body: Sequence[str]) -> float:
+    """Numbers count for a separator, leftover separators against it, and a header doubles it."""
+    if dialect.separator == " " and all("\t" in line for line in body):
+        return -math.inf
+    rows = [dialect.split(line) for line in body if dialect.separator in line]
+    if 2 * sum(len(row) > 1 for row in rows) <= len(body):
+        return -1e9 if dialect.separator == "," else -math.inf  # one column: nothing else to cut
+    score = 1 + sum(
+        1 if dialect.is_numeric(cell) else -bool(re.search(r"[,;|\t]", cell))
+        for row in rows
+        for cell in row
+    ) / len(rows)
+    width = mode(map(len, rows))
+    has_header = any(
+        width in (len(cells), len(trimmed(cells))) and not any(map(dialect.is_numeric, cells))
+        for cells in map(dialect.split, top)
+    )
+    return score + has_header * (abs(score) + 1)
+
+
+def _uses_decimal_comma(cells: Iterable[str]) -> bool:
+    """1,234 counts as a thousand only among decimal points and no other kind of comma."""
+    distinct = set(cells)
+    commas = list(filter(_COMMA_DECIMAL.fullmatch, distinct))
+    if all(map(_GROUPED.fullmatch, commas)) and any(map(_POINT_DECIMAL.fullmatch, distinct)):
+        return False
+    return bool(commas)
+
+
+@cache
+def _cell_pattern(separator: str) -> re.Pattern[str]:
+    return re.compile(rf"[{separator}]((?:{_BRACKETED}|[^{separator}])*)")
