@@ -1,0 +1,213 @@
+"""Fitting the forecast's weights to sessions with self-reports, and scoring them on unseen people.
+
+Each session is replayed as apps would have sent it, with and without motion and with reports at
+several intervals, so that every row of weights is calibrated for the input it will meet.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from edge.forecast import coefficients_of, row_name, shipped_forecast
+from edge.kernels.forecast import HORIZON_S, SICK_FMS, TERMS, Evidence
+from firmware_io.errors import DataError
+from firmware_io.jit import Floats
+from model_export.forecast_examples import Session, outcomes_of, p_sick_at, trace, withhold
+
+__all__ = ["Session", "calibration_error", "fit_forecast", "fold_of_each"]
+
+ASSUMED = {
+    "unit_accel_mps2": 5.0,
+    "unit_turn_dps": 50.0,
+    "max_accel_mps2": 30.0,
+    "max_turn_dps": 240.0,
+    "recovery_s": 120.0,
+    "recent_s": 10.0,
+    "moving_dose_rate": 0.2,
+    "report_fade_s": 300.0,
+    "report_expiry_s": 600.0,
+    "reassurance_s": 60.0,
+    "doubt_dose": 300.0,
+}
+MAX_RISK_AT_REST = 0.05
+FOLDS = 5
+MIN_PARTICIPANTS = 8
+MIN_OF_EACH_OUTCOME = 3  # participants who reported sick, and who reported well
+MIN_REPORTS = 40
+REPORT_INTERVALS_S = {
+    "no reports": math.inf,
+    "a report every 3 min": 180.0,
+    "a report a minute": 60.0,
+    "a report every 15 s": 15.0,
+    "every report": 0.1,
+}
+_RIDGE = 0.02  # in participants: enough to keep a small cohort's weights finite
+_SEED = 0
+_MSSQ_TERM, _P_SICK_TERM = TERMS.index("susceptibility"), TERMS.index("p_sick")
+
+
+@dataclass(frozen=True)
+class _Examples:
+    terms: Floats  # (n, len(TERMS))
+    sick: Floats
+    evidence: NDArray[np.int64]
+    person: NDArray[np.int64]
+    interval_s: Floats
+
+    def where(self, kept: NDArray[np.bool_]) -> "_Examples":
+        return _Examples(*(column[kept] for column in vars(self).values()))
+
+
+def fit_forecast(
+    sessions: Sequence[Session], data: str = "your own recordings", credit: str = ""
+) -> dict[str, Any]:
+    """What goes in `Model.forecast`. Raises DataError when there is too little to fit.
+
+    Inputs that the sessions lack keep their shipped weights, and the card lists them.
+    """
+    people = {who: i for i, who in enumerate(dict.fromkeys(s.participant for s in sessions))}
+    examples = _examples(sessions, people)
+    weights, scores = {}, {}
+    for inputs in _input_sets():
+        usable = _with_inputs(examples, inputs)
+        if _shortfall(usable) is None:
+            weights[row_name(inputs)] = _named(_fit(usable, inputs))
+            scores[row_name(inputs)] = _cross_validate(usable, inputs)
+    if not weights:
+        raise DataError(
+            f"Too little data to fit the forecast: {_shortfall(_with_inputs(examples, 0))}. "
+            f"Record more people, with self-reports that go on past {HORIZON_S:g} s."
+        )
+    missing = [name for name in map(row_name, _input_sets()[:4]) if name not in weights]
+    shipped = shipped_forecast() if missing else {}
+    card = {
+        "predicts": f"FMS of {SICK_FMS:g} or more, {HORIZON_S:g} s ahead",
+        "data": data,
+        "credit": " ".join([credit, shipped["card"]["credit"]]).strip() if missing else credit,
+        "participants": len(np.unique(examples.person)),
+        "sessions": len(sessions),
+        "assumed_not_fitted": [*ASSUMED, f"risk at rest is at most {MAX_RISK_AT_REST:g}"],
+        "shipped_weights_kept": missing,
+        "split": f"{FOLDS} folds by participant",
+        "held_out": scores,
+    }
+    weights |= {name: shipped["weights"][name] for name in missing}
+    return {"assumed": dict(ASSUMED), "weights": weights, "card": card}
+
+
+def fold_of_each(person: NDArray[np.int64]) -> NDArray[np.int64]:
+    """A fold for each row that keeps a person's rows together and the folds about equal."""
+    _, index, counts = np.unique(person, return_inverse=True, return_counts=True)
+    folds, sizes = np.zeros(len(counts), np.int64), np.zeros(FOLDS)
+    for largest in np.argsort(-counts, kind="stable"):
+        folds[largest] = sizes.argmin()
+        sizes[folds[largest]] += counts[largest]
+    return folds[index]
+
+
+def calibration_error(sick: Floats, risk: Floats) -> float:
+    """Mean gap between risk and outcome, over ten equal bands of risk weighted by their use."""
+    bands = np.minimum(risk * 10, 9).astype(int)
+    return float(np.abs(np.bincount(bands, sick - risk)).sum() / len(sick))
+
+
+def _input_sets() -> list[int]:
+    """The Evidence bits of each row of weights; the four without p_sick come first."""
+    choices = ((0, Evidence.P_SICK), (0, Evidence.MOTION), (0, Evidence.MSSQ))
+    return [sum(bits) for bits in product(*choices)]
+
+
+def _examples(sessions: Sequence[Session], people: dict[Any, int]) -> _Examples:
+    # Any weight on p_sick makes the kernel admit it as evidence; the terms depend on none.
+    rows = {row_name(inputs): {"intercept": 0.0, "p_sick": 1.0} for inputs in _input_sets()}
+    coefficients = coefficients_of({"assumed": ASSUMED, "weights": rows})
+    random = np.random.default_rng(_SEED)
+    parts = [(np.empty((0, len(TERMS))), np.empty(0), *np.empty((2, 0), np.int64), np.empty(0))]
+    for session in sessions:
+        t, sick = outcomes_of(session.samples)
+        if len(t) == 0:
+            continue
+        p_sick, person = p_sick_at(session, t), np.full(len(t), people[session.participant])
+        has_motion = False
+        for motion, interval_s in product((True, False), REPORT_INTERVALS_S.values()):
+            if motion or has_motion:  # else withholding it would only repeat the examples
+                sent = withhold(session.samples, motion, interval_s, random.random())
+                seen = trace(sent, coefficients, t, p_sick)
+                has_motion |= bool((seen["evidence"] & Evidence.MOTION).any())
+                interval = np.full(len(t), interval_s)
+                parts.append((seen["terms"], sick, seen["evidence"], person, interval))
+    return _Examples(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _with_inputs(examples: _Examples, inputs: int) -> _Examples:
+    """The examples that a row can learn from, with the terms it will not have set to zero."""
+    evidence = examples.evidence
+    usable = examples.where(
+        (evidence & (inputs | Evidence.MOTION) == inputs)
+        & (evidence & (inputs | Evidence.REPORT) & ~Evidence.MSSQ != 0)
+    )
+    usable.terms[:, _MSSQ_TERM] *= bool(inputs & Evidence.MSSQ)
+    usable.terms[:, _P_SICK_TERM] *= bool(inputs & Evidence.P_SICK)
+    return usable
+
+
+def _shortfall(examples: _Examples) -> str | None:
+    sick = examples.sick > 0
+    reports = max(int((examples.interval_s == s).sum()) for s in REPORT_INTERVALS_S.values())
+    for count, least, what in (
+        (len(np.unique(examples.person)), MIN_PARTICIPANTS, "participants have usable reports"),
+        (len(np.unique(examples.person[sick])), MIN_OF_EACH_OUTCOME, "reported feeling sick"),
+        (len(np.unique(examples.person[~sick])), MIN_OF_EACH_OUTCOME, "reported feeling well"),
+        (reports, MIN_REPORTS, "reports are usable"),
+    ):
+        if count < least:
+            return f"{count} {what}, and it needs {least}"
+    return None
+
+
+def _fit(examples: _Examples, inputs: int) -> Floats:
+    """Logistic regression with the bounds that make risk monotone, and low at rest."""
+    terms, sick = examples.terms, examples.sick
+    ridge = np.full(len(TERMS), _RIDGE / len(np.unique(examples.person)) ** 2)
+    ridge[0] = 0.0
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        log_odds = terms @ weights
+        error = np.mean(np.logaddexp(0, log_odds) - sick * log_odds)
+        slope = (expit(log_odds) - sick) @ terms / len(sick)
+        return float(error + ridge @ weights**2), slope + 2 * ridge * weights
+
+    at_rest = math.log(MAX_RISK_AT_REST / (1 - MAX_RISK_AT_REST))
+    bounds = [(None, at_rest if inputs & Evidence.MOTION else None)] + [(0, None)] * len(TERMS[1:])
+    best = minimize(loss, np.zeros(len(TERMS)), jac=True, method="L-BFGS-B", bounds=bounds)
+    return np.asarray(best.x)
+
+
+def _named(weights: Floats) -> dict[str, float]:
+    rounded = zip(TERMS, weights.round(3).tolist(), strict=True)
+    return {term: weight for term, weight in rounded if weight or term == "intercept"}
+
+
+def _cross_validate(examples: _Examples, inputs: int) -> dict[str, dict[str, float]]:
+    folds = fold_of_each(examples.person)
+    risk = np.empty(len(folds))
+    for fold in range(FOLDS):
+        held_out = folds == fold
+        risk[held_out] = expit(examples.terms[held_out] @ _fit(examples.where(~held_out), inputs))
+    scores = {}
+    for name, interval_s in REPORT_INTERVALS_S.items():
+        rows = examples.interval_s == interval_s
+        if len(np.unique(examples.sick[rows])) == 2:
+            scores[name] = {
+                "auc": round(float(roc_auc_score(examples.sick[rows], risk[rows])), 3),
+                "calibration_error": round(calibration_error(examples.sick[rows], risk[rows]), 3),
+            }
+    return scores
