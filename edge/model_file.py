@@ -15,6 +15,7 @@ from firmware_io.outputs import replacing
 
 FORMAT_VERSION = 1
 SHIPPED = Path(__file__).with_name("models")
+SHIPPED_NAMES = ("default", "demo")
 MAX_FILE_BYTES = 64 << 20
 _MAX_METADATA_BYTES = 1 << 20
 _METADATA_NAME = "sealegs.json"
@@ -65,7 +66,7 @@ class Model:
 
 def load_model(source: str | Path = "default") -> Model:
     """Read a model file, or a shipped one by name: "default" or "demo"."""
-    path = SHIPPED / f"{source}.tflite" if source in ("default", "demo") else Path(source)
+    path = SHIPPED / f"{source}.tflite" if source in SHIPPED_NAMES else Path(source)
     try:
         with path.open("rb") as file:
             content = file.read(MAX_FILE_BYTES + 1)

@@ -4,6 +4,7 @@ Codecs, table readers, the app channel and the C API all produce samples, in ord
 Poses are OpenXR: metres, +X right, +Y up, -Z forward, quaternion (x, y, z, w).
 """
 
+import struct
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Annotated
@@ -43,7 +44,9 @@ class Sample:
 
 
 SAMPLE = layout(Sample)
+SAMPLE_STRUCT = struct.Struct("=dq7d")  # the same layout, for building one sample quickly
 Samples = NDArray[np.void]
+POSE_KINDS = {role: kind for kind, role in enumerate((*ROLES, "rig"))}
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Contents:
 
 def pose_kind(role: str) -> Kind:
     """The kind of sample that carries the pose of a role, or of "rig"."""
-    return Kind.RIG if role == "rig" else Kind(ROLES.index(role))
+    return Kind(POSE_KINDS[role])
 
 
 def make_samples(t: ArrayLike, kind: int, values: ArrayLike = ()) -> Samples:

@@ -1,0 +1,178 @@
+"""Drives a wearer's state through a batch of samples.
+
+The network is the host's job (LiteRT in Python, an executor in the native library), so `advance`
+stops when it needs one and is called again with the same batch:
+
+    while (need := advance(wearer, ring, samples)) != Need.NOTHING:
+        take the events; if need is NETWORK: stage, invoke, collect
+    take the events
+
+While every sensor is live, a tick runs as soon as the poses before it are in. Otherwise it runs
+once any sample shows that its time has passed. Neither depends on how samples are batched.
+"""
+
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+
+from edge.kernels.forecast import add_report, set_mssq
+from edge.kernels.guard import Verdict
+from edge.kernels.motion import expect_jump, push_motion, push_rig
+from edge.kernels.queue import has_room_for_tick
+from edge.kernels.resample import push_pose
+from edge.kernels.sensors import survey
+from edge.kernels.trials import clear_trial
+from edge.kernels.wearer import (
+    TICKS_PER_S,
+    Clock,
+    Wearer,
+    place_window,
+    rows_by_tick,
+    run_tick,
+    start_wearer,
+)
+from firmware_io.jit import Floats, kernel
+from firmware_io.samples import Kind, Sample
+
+RING_SLACK_S = 1.5  # how far one sensor can get ahead of the tick that waits for another
+_MAX_TIME_S = 1e11
+_MAX_SKEW_S = 2.0  # sources may lag each other by this much
+_RESTART_SAMPLES = 4  # this many in a row from further back mean that the clock was reset
+_PATIENCE_S = 2.0
+_MAX_CATCH_UP_S = 300.0  # a longer silence passes in one step
+
+
+class Need(IntEnum):
+    NOTHING = 0
+    NETWORK = 1
+    ROOM = 2  # the event queue is full
+
+
+@kernel
+def advance(wearer: Wearer, ring: Floats, samples: Sequence[Sample]) -> Need:
+    """Work through `samples`. Events from the previous call are discarded."""
+    wearer.queue.count = 0
+    while True:
+        # Ticks run both before and after a sample, so a resumed call can always start here.
+        need = _run_due_ticks(wearer) if _tick_is_due(wearer) else Need.NOTHING
+        if need != Need.NOTHING:
+            return need
+        if wearer.cursor >= len(samples):
+            wearer.cursor = 0
+            return Need.NOTHING
+        sample = samples[wearer.cursor]
+        t = _wearer_time(wearer.clock, sample)
+        if t > wearer.clock.now_s:
+            wearer.clock.now_s = t
+            survey(wearer.sensors, t)
+            if _tick_is_due(wearer):
+                continue
+        _apply(wearer, ring, sample, t)
+        wearer.cursor += 1
+
+
+@kernel
+def _tick_is_due(wearer: Wearer) -> bool:
+    if wearer.sensors.tracking:
+        return wearer.sensors.next_row >= rows_by_tick(wearer)
+    return wearer.clock.now_s * TICKS_PER_S > wearer.clock.tick + 1e-6
+
+
+@kernel
+def _run_due_ticks(wearer: Wearer) -> Need:
+    clock = wearer.clock
+    while _tick_is_due(wearer):
+        if not has_room_for_tick(wearer.queue):
+            return Need.ROOM
+        if not wearer.awaits_network and place_window(wearer):
+            wearer.awaits_network = True
+            return Need.NETWORK
+        run_tick(wearer, wearer.awaits_network)
+        wearer.awaits_network = False
+        clock.last_tick = clock.tick
+        clock.tick += 1
+        if clock.now_s - clock.tick / TICKS_PER_S > _MAX_CATCH_UP_S:
+            clock.tick = int(clock.now_s * TICKS_PER_S)
+            clear_trial(wearer.trials)
+    return Need.NOTHING
+
+
+@kernel
+def _wearer_time(clock: Clock, sample: Sample) -> float:
+    """The sample's time on the wearer's clock, or NaN if it has no place there."""
+    if not abs(sample.t) < _MAX_TIME_S:
+        return math.nan
+    if not clock.started:
+        if math.isnan(clock.waiting_since):
+            clock.waiting_since = sample.t
+        # Time starts with the first real input; without any, start anyway so that status flows.
+        if sample.kind >= Kind.NEW_WEARER and sample.t - clock.waiting_since < _PATIENCE_S:
+            return math.nan
+        if math.isnan(clock.stream_start):
+            clock.stream_start = sample.t
+        clock.started, clock.origin = True, sample.t
+        clock.event_offset_s = sample.t - clock.stream_start
+    if sample.t - clock.origin >= clock.now_s - _MAX_SKEW_S:
+        clock.behind_count = 0
+    else:
+        clock.behind_count += 1
+        if clock.behind_count < _RESTART_SAMPLES:
+            return math.nan
+        origin = sample.t - (clock.now_s + 0.05)
+        clock.stream_start += origin - clock.origin
+        clock.origin = origin
+    return sample.t - clock.origin
+
+
+@kernel
+def _apply(wearer: Wearer, ring: Floats, sample: Sample, t: float) -> None:
+    sensors = wearer.sensors
+    if sample.kind >= Kind.RIG:
+        _apply_other(wearer, sample, t)
+        return
+    for i in range(sensors.count):
+        if sensors.each[i].kind == sample.kind:
+            verdict = Verdict.LATE
+            if not math.isnan(t):
+                verdict = push_pose(sensors.each[i], sensors.grid, ring, t, sample.values)
+            wearer.corrupt += verdict == Verdict.CORRUPT
+            wearer.dropped += verdict == Verdict.LATE or verdict == Verdict.FROZEN
+            survey(sensors, wearer.clock.now_s)
+
+
+@kernel
+def _apply_other(wearer: Wearer, sample: Sample, t: float) -> None:
+    kind, value = sample.kind, sample.values[0]
+    if kind == Kind.TICK:
+        pass
+    elif kind == Kind.CORRUPT:
+        wearer.corrupt += int(value)
+    elif kind == Kind.DROPPED:
+        wearer.dropped += int(value)
+    elif kind == Kind.NEW_WEARER:
+        wearer.queue.wearer += 1
+        start_wearer(wearer)
+    elif math.isnan(t):
+        wearer.dropped += 1
+    elif kind == Kind.RIG:
+        if not wearer.paused:
+            push_rig(wearer.motion, t, sample.values)
+    elif kind == Kind.MOTION:
+        if not wearer.paused:
+            push_motion(wearer.motion, t, value, sample.values[1], sample.values[2])
+    elif kind == Kind.REPORT and 0.0 <= value <= 20.0:
+        add_report(wearer.forecast, wearer.coefficients, value)
+        wearer.trials.report_fms, wearer.trials.report_s = value, t
+    elif kind == Kind.MSSQ and 0.0 <= value <= 54.0:
+        set_mssq(wearer.forecast, value)
+    elif kind == Kind.PAUSE:
+        wearer.paused = value != 0.0
+        expect_jump(wearer.motion)
+    elif kind == Kind.TELEPORT:
+        expect_jump(wearer.motion)
+    elif kind == Kind.RECENTRE:
+        expect_jump(wearer.motion)
+        for i in range(wearer.sensors.count):
+            wearer.sensors.each[i].jump_expected = True
+    else:
+        wearer.corrupt += 1

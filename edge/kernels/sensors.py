@@ -1,0 +1,53 @@
+"""The model's sensors as one signal, which exists only while every one of them is live."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+from edge.features import MAX_SENSORS
+from edge.kernels.resample import Grid, Sensor
+from firmware_io.jit import kernel
+
+MAX_GAP_S = 0.5  # shorter gaps are bridged by interpolation
+
+
+class Sensors:
+    grid: Grid
+    count: int  # 0 when the source cannot feed the network
+    each: Annotated[Sequence[Sensor], Sensor, MAX_SENSORS]
+    # The rest is as of the last `survey`.
+    missing: int  # bit i: sensor i is not live
+    tracking: bool
+    first_row: int
+    next_row: int
+
+
+@kernel
+def start_sensors(sensors: Sensors) -> None:
+    for i in range(sensors.count):
+        sensor = sensors.each[i]
+        sensor.live = sensor.guard.started = sensor.jump_expected = False
+    survey(sensors, 0.0)
+
+
+@kernel
+def survey(sensors: Sensors, now_s: float) -> None:
+    """Give up on silent sensors, and find the rows that all of them have filled."""
+    missing, first_row, next_row = 0, -(1 << 62), 1 << 62
+    for i in range(sensors.count):
+        sensor = sensors.each[i]
+        if now_s - sensor.guard.last.t > MAX_GAP_S:
+            sensor.live = False
+        if not sensor.live:
+            missing |= 1 << i
+        first_row = max(first_row, sensor.first_row)
+        next_row = min(next_row, sensor.next_row)
+    sensors.missing, sensors.first_row, sensors.next_row = missing, first_row, next_row
+    sensors.tracking = sensors.count > 0 and missing == 0
+
+
+@kernel
+def any_seen(sensors: Sensors) -> bool:
+    seen = False
+    for i in range(sensors.count):
+        seen |= sensors.each[i].guard.started
+    return seen

@@ -1,0 +1,116 @@
+"""Cuts the stream into 8 s trials, each with an action and an outcome, and decodes them."""
+
+import math
+from enum import IntEnum
+
+from edge.kernels.ifep import Curiosity, observe_trial, start_curiosity
+from edge.kernels.motion import Motion
+from edge.kernels.queue import EventQueue, EventType, emit
+from edge.kernels.resample import Sensor
+from firmware_io.jit import kernel
+
+TRIAL_TICKS = 80
+_TICK_S = 0.1
+_ENOUGH_TICKS = 60  # a trial that is less covered than this is skipped
+_SICK_FMS = 8.0
+_REPORT_LASTS_S = 120.0
+_BOTH = 0b11
+
+
+class OutcomeSource(IntEnum):
+    AUTO = 0  # MSDV with virtual motion, otherwise the network
+    MSDV = 1
+    NETWORK = 2
+    REPORT = 3
+
+
+class Trials:
+    outcome_source: int
+    speed_threshold_mps: float
+    head_speed_threshold_mps: float
+    msdv_threshold: float
+    epsilon: float
+    p0: float
+    seed: int
+    virtual_ticks: int
+    virtual_path_m: float
+    squared_msdv: float
+    head_ticks: int
+    head_path_m: float
+    head_x: float  # NaN while the head is not tracked
+    head_z: float
+    report_fms: float
+    report_s: float
+    actions_seen: int  # bit i: value i has occurred
+    outcomes_seen: int
+    decoder: Curiosity
+
+
+@kernel
+def start_trials(trials: Trials) -> None:
+    clear_trial(trials)
+    trials.head_x = trials.report_fms = math.nan
+    trials.actions_seen = trials.outcomes_seen = 0
+    start_curiosity(trials.decoder, trials.epsilon, trials.p0, trials.seed)
+
+
+@kernel
+def clear_trial(trials: Trials) -> None:
+    trials.virtual_ticks = trials.head_ticks = 0
+    trials.virtual_path_m = trials.squared_msdv = trials.head_path_m = 0.0
+
+
+@kernel
+def add_virtual_tick(trials: Trials, motion: Motion) -> None:
+    trials.virtual_ticks += 1
+    trials.virtual_path_m += motion.speed * _TICK_S
+    trials.squared_msdv += motion.speed_change**2 * _TICK_S
+
+
+@kernel
+def add_head_tick(trials: Trials, head: Sensor) -> None:
+    x, z = (head.level[0], head.level[2]) if head.live else (math.nan, math.nan)
+    moved_m = math.sqrt((x - trials.head_x) ** 2 + (z - trials.head_z) ** 2)
+    trials.head_x, trials.head_z = x, z
+    if not math.isnan(moved_m):
+        trials.head_ticks += 1
+        trials.head_path_m += moved_m
+
+
+@kernel
+def close_trial(trials: Trials, now_s: float, p_sick: float, queue: EventQueue) -> None:
+    """Decode and emit the trial that ends now, if both its action and outcome are known."""
+    speed = msdv = threshold = math.nan
+    if trials.virtual_ticks >= _ENOUGH_TICKS:
+        speed = trials.virtual_path_m / (trials.virtual_ticks * _TICK_S)
+        msdv, threshold = math.sqrt(trials.squared_msdv), trials.speed_threshold_mps
+    elif trials.head_ticks >= _ENOUGH_TICKS:
+        speed = trials.head_path_m / (trials.head_ticks * _TICK_S)
+        threshold = trials.head_speed_threshold_mps
+    clear_trial(trials)
+    margin = _outcome_margin(trials, now_s, msdv, p_sick)
+    if math.isnan(speed) or math.isnan(margin):
+        return
+    action, outcome = int(speed > threshold), int(margin > 0.0)
+    decoder = trials.decoder
+    observe_trial(decoder, action, outcome)
+    trials.actions_seen |= 1 << action
+    trials.outcomes_seen |= 1 << outcome
+    unvaried = (trials.actions_seen != _BOTH) + 2 * (trials.outcomes_seen != _BOTH)
+    known = math.nan if unvaried else 1.0
+    choice = (float(action), float(outcome))
+    curiosity = (known * decoder.curiosity, known * decoder.curiosity_sd)
+    rest = (decoder.belief[0], decoder.belief[1], float(unvaried), speed, msdv)
+    emit(queue, EventType.TRIAL, choice + curiosity + rest)
+
+
+@kernel
+def _outcome_margin(trials: Trials, now_s: float, msdv: float, p_sick: float) -> float:
+    """Above zero for sickness, and NaN when the chosen source has nothing to say."""
+    source = trials.outcome_source
+    if source == OutcomeSource.REPORT:
+        is_fresh = now_s - trials.report_s <= _REPORT_LASTS_S
+        return trials.report_fms - _SICK_FMS + 1e-9 if is_fresh else math.nan
+    if source == OutcomeSource.NETWORK or (source == OutcomeSource.AUTO and math.isnan(msdv)):
+        return p_sick - 0.5
+    return msdv - trials.msdv_threshold

@@ -1,0 +1,164 @@
+"""One wearer's whole state, and what happens to it at each tick, ten times a second."""
+
+import math
+
+from edge.kernels.alerts import Alerts, Thresholds, start_alerts, step_alerts
+from edge.kernels.forecast import Coefficients, Evidence, Forecast, start_forecast, step_forecast
+from edge.kernels.motion import Motion, start_motion, step_motion
+from edge.kernels.queue import EventQueue, EventType, State, emit
+from edge.kernels.sensors import Sensors, any_seen, start_sensors
+from edge.kernels.trials import (
+    TRIAL_TICKS,
+    Trials,
+    add_head_tick,
+    add_virtual_tick,
+    close_trial,
+    start_trials,
+)
+from edge.kernels.zscore import STEP_ROWS, Window
+from firmware_io.jit import kernel
+
+TICKS_PER_S = 10
+_HEARTBEAT_TICKS = 50
+_LOGIT_MARGIN = 1 / 512  # half an int8 step: keeps a saturated output finite
+
+
+class Clock:
+    """Maps the source's times to the wearer's, which start at zero and never go back."""
+
+    started: bool
+    stream_start: float  # source time of the stream's t = 0; NaN until known
+    waiting_since: float
+    origin: float  # source time of the wearer's zero
+    event_offset_s: float
+    now_s: float
+    behind_count: int
+    tick: int  # the next one to run
+    last_tick: int
+
+
+class Wearer:
+    # Set once by the host, as are the constants inside `sensors`, `window` and `trials`.
+    estimate_ticks: int
+    network_ticks: int
+    slope: float
+    intercept: float
+    trusts_network: bool
+    head_index: int  # among the sensors, or -1 when the head's position is not tracked
+    coefficients: Coefficients
+    thresholds: Thresholds
+
+    clock: Clock
+    sensors: Sensors
+    window: Window
+    motion: Motion
+    forecast: Forecast
+    alerts: Alerts
+    trials: Trials
+    queue: EventQueue
+    p_sick: float
+    paused: bool
+    dropped: int
+    corrupt: int
+    status_key: int
+    status_tick: int
+    cursor: int  # the next sample of the batch in hand
+    awaits_network: bool
+
+
+@kernel
+def start_wearer(wearer: Wearer) -> None:
+    """Forget the person; keep the settings, the stream's start and the fault counts."""
+    clock = wearer.clock
+    clock.started = wearer.paused = wearer.awaits_network = False
+    clock.waiting_since = wearer.p_sick = math.nan
+    clock.now_s = 0.0
+    clock.tick, clock.last_tick, clock.behind_count = 1, 0, 0
+    wearer.status_key = -1
+    start_sensors(wearer.sensors)
+    start_motion(wearer.motion)
+    start_forecast(wearer.forecast)
+    start_alerts(wearer.alerts)
+    start_trials(wearer.trials)
+
+
+@kernel
+def rows_by_tick(wearer: Wearer) -> int:
+    """How many grid rows lie before the next tick."""
+    return math.ceil(wearer.clock.tick * wearer.sensors.grid.rate_hz / TICKS_PER_S - 1e-9)
+
+
+@kernel
+def place_window(wearer: Wearer) -> bool:
+    """Point the window at the next tick, and say whether the network should run on it."""
+    window, tick = wearer.window, wearer.clock.tick
+    window.end_row = rows_by_tick(wearer)
+    window.start_row = window.end_row
+    if wearer.sensors.tracking:
+        earliest = max(wearer.sensors.first_row, window.end_row - window.rows)
+        window.start_row = min(earliest, window.end_row)
+    window.second, window.phase = tick // TICKS_PER_S, tick % TICKS_PER_S
+    needed_rows = STEP_ROWS if window.is_stream else window.rows
+    return tick % wearer.network_ticks == 0 and window.end_row - window.start_row >= needed_rows
+
+
+@kernel
+def run_tick(wearer: Wearer, network_ran: bool) -> None:
+    clock, window, forecast, queue = wearer.clock, wearer.window, wearer.forecast, wearer.queue
+    tick_s, elapsed_s = clock.tick / TICKS_PER_S, (clock.tick - clock.last_tick) / TICKS_PER_S
+    queue.t = clock.event_offset_s + tick_s
+    warmup = (window.end_row - window.start_row) / window.rows
+    if warmup < 1.0:
+        wearer.p_sick = math.nan
+    elif network_ran:
+        p = min(max(window.probability, _LOGIT_MARGIN), 1.0 - _LOGIT_MARGIN)
+        logit = wearer.slope * math.log(p / (1.0 - p)) + wearer.intercept
+        wearer.p_sick = 1.0 / (1.0 + math.exp(-logit))
+    step_motion(wearer.motion, tick_s)
+    step_forecast(forecast, wearer.coefficients, wearer.motion, wearer.p_sick, elapsed_s)
+
+    probability, evidence = forecast.risk, forecast.evidence
+    if math.isnan(probability):
+        probability = wearer.p_sick if wearer.trusts_network else math.nan
+        evidence = 0 if math.isnan(probability) else Evidence.P_SICK.value
+    if step_alerts(wearer.alerts, wearer.thresholds, probability, elapsed_s):
+        emit(queue, EventType.ALERT, (float(wearer.alerts.level), probability, float(evidence)))
+    _report_status(wearer, warmup)
+    has_news = wearer.motion.live or not (math.isnan(wearer.p_sick) and math.isnan(forecast.risk))
+    if has_news and clock.tick % wearer.estimate_ticks == 0:
+        values = (wearer.p_sick, forecast.risk, forecast.dose, wearer.alerts.mitigation)
+        emit(queue, EventType.ESTIMATE, values)
+    _step_trials(wearer, tick_s)
+
+
+@kernel
+def _step_trials(wearer: Wearer, tick_s: float) -> None:
+    if not wearer.paused:
+        if wearer.motion.live:
+            add_virtual_tick(wearer.trials, wearer.motion)
+        if wearer.head_index >= 0:
+            add_head_tick(wearer.trials, wearer.sensors.each[wearer.head_index])
+    if wearer.clock.tick % TRIAL_TICKS == 0:
+        close_trial(wearer.trials, tick_s, wearer.p_sick, wearer.queue)
+
+
+@kernel
+def _report_status(wearer: Wearer, warmup: float) -> None:
+    has_poses, has_risk = any_seen(wearer.sensors), not math.isnan(wearer.forecast.risk)
+    if wearer.paused:
+        state = State.PAUSED
+    elif wearer.sensors.tracking:
+        state = State.WARMING_UP if math.isnan(wearer.p_sick) else State.TRACKING
+    elif has_poses or not (wearer.motion.live or math.isnan(wearer.forecast.dose)):
+        state = State.LOST
+    else:
+        state = State.TRACKING if wearer.motion.live or has_risk else State.WAITING
+    missing = wearer.sensors.missing if has_poses else 0
+    level, tick = wearer.alerts.level, wearer.clock.tick
+    key = state.value | level << 4 | missing << 8 | has_risk << 12
+    interval = TICKS_PER_S if state == State.WARMING_UP else _HEARTBEAT_TICKS
+    if key != wearer.status_key or tick // interval > wearer.status_tick // interval:
+        wearer.status_key, wearer.status_tick = key, tick
+        progress = (float(state.value), warmup if has_poses else math.nan, float(level))
+        counts = (float(wearer.dropped), float(wearer.corrupt), float(missing), 1.0 * has_risk)
+        emit(wearer.queue, EventType.STATUS, progress + counts)

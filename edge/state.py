@@ -1,0 +1,96 @@
+"""Writes a model and settings into a fresh kernel state, for Python and for the native build."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from edge.features import ANGLES, POSITIONS, Features
+from edge.forecast import coefficients_of
+from edge.kernels.engine import RING_SLACK_S
+from edge.kernels.resample import AngleForm
+from edge.kernels.trials import OutcomeSource
+from edge.kernels.wearer import TICKS_PER_S, Wearer
+from edge.model_file import Model
+from edge.settings import Settings
+from firmware_io.conventions import AXES, METRES_PER_UNIT
+from firmware_io.jit import Floats, new_state
+from firmware_io.samples import pose_kind
+
+
+def signal_state(features: Features, network_ticks: int) -> tuple[Any, Floats]:
+    """A `Wearer` set up for the signal path alone, and its ring (channels, capacity)."""
+    state = new_state(Wearer)
+    wearer = state[0]
+    wearer["network_ticks"] = wearer["estimate_ticks"] = network_ticks
+    wearer["clock"]["stream_start"] = math.nan
+    wearer["head_index"] = -1
+    _set_sensors(wearer["sensors"], features)
+    _set_window(wearer["window"], features)
+    capacity = features.window_rows + math.ceil(RING_SLACK_S * features.rate_hz)
+    return state, np.zeros((len(features.channels), capacity))
+
+
+def pipeline_state(model: Model, settings: Settings) -> tuple[Any, Floats]:
+    """The same with everything but the tensors' quantisation. `start_wearer` comes next."""
+    features, card = model.features, model.card
+    estimate_ticks = round(TICKS_PER_S / settings.update_hz)
+    # A stream network has to see every second, however rarely it is asked for its answer.
+    state, ring = signal_state(
+        features, min(estimate_ticks, TICKS_PER_S) if features.is_stream else estimate_ticks
+    )
+    wearer = state[0]
+    wearer["estimate_ticks"] = estimate_ticks
+    wearer["slope"], wearer["intercept"] = model.slope, model.intercept
+    wearer["trusts_network"] = card.skill == "shown" or (
+        card.skill == "unscored" and card.architecture == "imported"
+    )
+    if "head" in features.sensors and features.needs_position:
+        wearer["head_index"] = features.sensors.index("head")
+    state["coefficients"] = coefficients_of(model.forecast)
+    for name in ("caution", "warning", "hysteresis"):
+        wearer["thresholds"][name] = getattr(settings, name)
+    wearer["trials"]["outcome_source"] = OutcomeSource[settings.outcome.upper()]
+    for name in (
+        "speed_threshold_mps",
+        "head_speed_threshold_mps",
+        "msdv_threshold",
+        "epsilon",
+        "p0",
+        "seed",
+    ):
+        wearer["trials"][name] = getattr(settings, name)
+    return state, ring
+
+
+def _units_per_radian(features: Features) -> float:
+    return math.degrees(1) if features.angle_unit == "deg" else 1.0
+
+
+def _set_sensors(sensors: Any, features: Features) -> None:
+    axes, grid = AXES[features.axes], sensors["grid"]
+    grid["rate_hz"] = features.rate_hz
+    grid["angle_form"] = AngleForm[features.angles.upper()]
+    grid["full_turn"] = math.tau * _units_per_radian(features)
+    grid["keeps_jumps"] = features.scaling == "fixed" or features.angles in ("wrapped", "positive")
+    parts = [POSITIONS[axis] for axis in axes.order] + list(ANGLES)
+    gains = [sign / METRES_PER_UNIT[features.length_unit] for sign in axes.signs]
+    gains += [sign * _units_per_radian(features) for sign in axes.angle_signs]
+    channel_of = {name: index for index, name in enumerate(features.channels)}
+    sensors["count"] = len(features.sensors)
+    for sensor, role in zip(sensors["each"], features.sensors, strict=False):
+        sensor["kind"], sensor["gain"] = pose_kind(role), gains
+        sensor["channel"] = [channel_of.get(f"{role}_{part}", -1) for part in parts]
+
+
+def _set_window(window: Any, features: Features) -> None:
+    count = len(features.channels)
+    window["rows"], window["is_stream"] = features.window_rows, features.is_stream
+    length_floor = features.floor_m / METRES_PER_UNIT[features.length_unit]
+    angle_floor = math.radians(features.floor_deg) * _units_per_radian(features)
+    window["floor"][:count] = [
+        angle_floor if name.endswith(ANGLES) else length_floor for name in features.channels
+    ]
+    if features.scaling == "fixed":
+        window["is_fixed"] = True
+        window["mean"][:count], window["sd"][:count] = features.mean, features.sd
