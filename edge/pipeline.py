@@ -141,9 +141,7 @@ class Pipeline:
             p_sick, risk, dose = _or_none(row[3]), _or_none(row[4]), _or_none(row[5])
             return Estimate("estimate", wearer, t, p_sick, risk, dose, row[6])
         if event_type == _TRIAL:
-            choice, reason = (int(row[3]), int(row[4])), _UNVARIED[int(row[9])]
-            decoded = (_or_none(row[5]), _or_none(row[6]), row[7], row[8], not reason, reason)
-            return Trial("trial", wearer, t, *choice, *decoded, row[10], _or_none(row[11]))
+            return _trial(wearer, t, row[3:])
         if event_type == _ALERT:
             evidence = [kind.name.lower() for kind in Evidence if int(row[5]) & kind]
             return Alert("alert", wearer, t, int(row[3]), _or_none(row[4]), evidence)
@@ -193,6 +191,13 @@ def check_contents(features: Features, contents: Contents) -> str | None:
     if not contents.has_app_data:
         raise ModelError(f"The model needs {lack}. {fix}")
     return lack
+
+
+def _trial(wearer: int, t: float, values: Sequence[float]) -> Trial:
+    action, outcome, curiosity, curiosity_sd, rest, accelerate, unvaried, speed, msdv = values
+    choice, reason = (int(action), int(outcome)), _UNVARIED[int(unvaried)]
+    decoded = (_or_none(curiosity), _or_none(curiosity_sd), rest, accelerate)
+    return Trial("trial", wearer, t, *choice, *decoded, not reason, reason, speed, _or_none(msdv))
 
 
 def _or_none(value: float) -> float | None:

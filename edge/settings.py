@@ -104,8 +104,9 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def _checked(table: dict[str, Any], origin: str) -> dict[str, Any]:
-    types = {s.name: str if isinstance(s.default, str) else float for s in fields(Settings)}
-    types |= _COMMAND_KEYS
+    types = {
+        s.name: str if isinstance(s.default, str) else float for s in fields(Settings)
+    } | _COMMAND_KEYS
     config = {key.lower().replace("-", "_"): value for key, value in table.items()}
     for key, value in config.items():
         if key not in types:

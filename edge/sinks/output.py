@@ -1,0 +1,110 @@
+"""All the targets of a run or replay, behind one `send`."""
+
+import os
+import sys
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from urllib.parse import parse_qsl, urlsplit
+
+from edge.events import Event, Hello, json_line, pack_event
+from edge.sinks.channels import (
+    Channel,
+    SerialChannel,
+    TcpChannel,
+    UdpChannel,
+    await_listener,
+    descriptor_channel,
+)
+from edge.sinks.view import View
+from firmware_io.errors import UsageError
+from firmware_io.sockets import is_socket_url, parse_socket
+from firmware_io.trackers.ports import open_port
+from firmware_io.writers import create_private, stream_path
+
+Encode = Callable[[Event], bytes]
+Opener = Callable[[bytes], Channel]  # takes the greeting
+
+
+class Output:
+    """Checks its targets when made, and touches none of them until `open`."""
+
+    def __init__(
+        self, targets: Sequence[str], *, live: bool, as_json: bool = False, overwrite: bool = False
+    ) -> None:
+        self.unsent = 0
+        self._live = live
+        self._channels: list[tuple[Encode, Channel]] = []
+        self._view: View | None = None
+        self._openers: list[tuple[Encode, Opener]] = []
+        watched = sys.stdout.isatty()
+        encode: Encode = _json if as_json else pack_event
+        for target in dict.fromkeys([*targets, "-"] if not targets or watched & live else targets):
+            if target == "-" and watched and not as_json:
+                self._view = view = View(in_place=live)
+                self._openers.append((partial(_text, view), self._standard_output))
+            else:
+                self._openers.append((encode, self._opener(target, as_json, overwrite)))
+
+    def open(self, hello: Hello) -> None:
+        for encode, opener in self._openers:
+            self._channels.append((encode, opener(encode(hello))))
+
+    def send(self, events: Sequence[Event]) -> None:
+        for encode, channel in self._channels:
+            self.unsent += channel.put([encode(event) for event in events])
+
+    def tend(self) -> None:
+        for _, channel in self._channels:
+            channel.tend()
+
+    def close(self) -> None:
+        for _, channel in self._channels:
+            channel.close()
+        if self._view:
+            print(end=self._view.end())
+
+    def _opener(self, target: str, as_json: bool, overwrite: bool) -> Opener:
+        if target == "-":
+            return self._standard_output
+        if is_socket_url(target):
+            address = parse_socket(target)
+            if not address.is_tcp:
+                return lambda greeting: UdpChannel(address, greeting, self._live)
+            if self._live:
+                return partial(TcpChannel, address)
+            return lambda greeting: Channel(await_listener(address, b"").detach(), greeting)
+        if target.startswith("serial://"):
+            return partial(self._serial, *_parse_serial(target))
+        if "://" in target:
+            raise UsageError(
+                f"Cannot emit to {target}. Use -, a file, udp://, tcp:// or serial://."
+            )
+        path = stream_path(Path(target), ".jsonl" if as_json else ".events", overwrite)
+        return lambda greeting: descriptor_channel(create_private(path), greeting, self._live, path)
+
+    def _standard_output(self, greeting: bytes) -> Channel:
+        return descriptor_channel(os.dup(sys.stdout.fileno()), greeting, self._live, None)
+
+    def _serial(self, device: str, baud: int, greeting: bytes) -> Channel:
+        with open_port(device, baud) as port:
+            fd = os.dup(port.fileno())
+        os.set_blocking(fd, not self._live)
+        return SerialChannel(fd, greeting) if self._live else Channel(fd, greeting)
+
+
+def _parse_serial(url: str) -> tuple[str, int]:
+    parts = urlsplit(url)
+    options = dict(parse_qsl(parts.query))
+    baud = options.pop("baud", "115200")
+    if options or not baud.isdecimal() or parts.netloc or not parts.path:
+        raise UsageError(f"Cannot emit to {url}. Write it like serial:///dev/ttyAMA0?baud=115200.")
+    return parts.path, int(baud)
+
+
+def _json(event: Event) -> bytes:
+    return json_line(event._asdict()).encode()
+
+
+def _text(view: View, event: Event) -> bytes:
+    return view.render(event._asdict()).encode()

@@ -1,0 +1,48 @@
+"""Places an app's timestamps on the local clock."""
+
+import math
+
+_DRIFT = 1e-3  # more than any crystal's
+_MAX_DELAY_S = 1.0  # later than this, the app's clock must have stood still
+_MAX_LEAD_S = 5.0
+_RESET_AFTER_S = 1.0
+
+
+class AppClock:
+    """The fastest delivery so far shows the offset between the clocks; the rest is delay.
+
+    Beside a tracker no message may be placed after its arrival. An app on its own is free to run
+    ahead of the wall clock, and `lead_s` says by how much it has.
+    """
+
+    def __init__(self) -> None:
+        self.lead_s = 0.0
+        self._offset_s = math.inf
+        self._last_t = self._last_arrival_s = -math.inf
+        self._seen_at_last_t: set[int] = set()
+
+    def place(self, t: float | None, arrival_s: float, data: bytes, may_lead: bool) -> float | None:
+        """The local time of a message, or None for a duplicate or one that was overtaken."""
+        if t is None:
+            return arrival_s + self.lead_s
+        silent_s = arrival_s - self._last_arrival_s
+        if t < self._last_t:
+            if silent_s < _RESET_AFTER_S or self._last_t - t < _MAX_DELAY_S:
+                return None
+            self._offset_s = math.inf  # the app has restarted
+        if t != self._last_t or len(self._seen_at_last_t) > 16:
+            self._seen_at_last_t.clear()
+        if (fingerprint := hash(data)) in self._seen_at_last_t:
+            return None
+        self._seen_at_last_t.add(fingerprint)
+        self._last_t, self._last_arrival_s = t, arrival_s
+
+        early_s = self._offset_s - (arrival_s - t)
+        if -_MAX_DELAY_S < early_s < _MAX_LEAD_S:
+            correction_s = max(early_s, -_DRIFT * silent_s)
+            self._offset_s -= correction_s
+            if may_lead:  # move the ticks instead, which keeps the app's own spacing exactly
+                self.lead_s += correction_s
+        else:
+            self._offset_s = arrival_s - t
+        return t + self._offset_s + self.lead_s

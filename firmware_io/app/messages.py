@@ -1,0 +1,104 @@
+"""One app message: a msgpack map, checked and turned into the values of samples."""
+
+import difflib
+import math
+from typing import Any, NamedTuple
+
+import msgpack
+
+from firmware_io.conventions import AXES, Axes
+from firmware_io.samples import POSE_KINDS, Kind
+
+MAX_MESSAGE_BYTES = 1400  # fits one Ethernet frame; a full message takes about 550
+_MAX_DEVICE_CHARACTERS = 64
+_MAX_MAGNITUDE = 1e11
+
+_MOTION = ("speed", "accel", "turn_rate")
+_RATINGS = {"mssq": (Kind.MSSQ, 54), "report": (Kind.REPORT, 20)}
+_JUMPS = {"recentre": Kind.RECENTRE, "teleport": Kind.TELEPORT}
+_KEYS = {"t", "device", "axes", "new_wearer", "pause", *_JUMPS, *_RATINGS, *_MOTION, *POSE_KINDS}
+
+Values = tuple[float, ...]
+
+
+class MessageError(ValueError):
+    """Says what is wrong with a message, for the app's developer."""
+
+
+class Message(NamedTuple):
+    t: float | None  # on the app's clock
+    device: str
+    new_wearer: bool
+    parts: list[tuple[int, Values]]  # kind and values, announcements before the poses they concern
+
+
+def parse_message(data: bytes) -> Message:
+    fields = _unpack(data)
+    t, device = fields.get("t"), fields.get("device", "")
+    if not (type(device) is str and len(device) <= _MAX_DEVICE_CHARACTERS and device.isprintable()):
+        raise MessageError(f"device must be text of up to {_MAX_DEVICE_CHARACTERS} characters")
+    axes_name = fields.get("axes", "openxr")
+    if type(axes_name) is not str or axes_name not in AXES:
+        raise MessageError(f"axes must be one of {', '.join(AXES)}")
+    parts: list[tuple[int, Values]] = []
+    if "pause" in fields:
+        parts.append((Kind.PAUSE, (float(_flag(fields, "pause")),)))
+    for key, kind in _JUMPS.items():
+        if key in fields and _flag(fields, key):
+            parts.append((kind, ()))
+    for key, (kind, highest) in _RATINGS.items():
+        if key in fields:
+            if not 0 <= (rating := _number(fields[key], key)) <= highest:
+                raise MessageError(f"{key} must be from 0 to {highest}")
+            parts.append((kind, (rating,)))
+    if not fields.keys().isdisjoint(_MOTION):
+        motion = tuple(_number(fields[key], key) if key in fields else math.nan for key in _MOTION)
+        parts.append((Kind.MOTION, motion))
+    for key, code in POSE_KINDS.items():
+        if key in fields:
+            parts.append((code, _pose(fields[key], key, AXES[axes_name])))
+    seconds = None if t is None else _number(t, "t")
+    return Message(seconds, device, _flag(fields, "new_wearer"), parts)
+
+
+def _unpack(data: bytes) -> dict[str, Any]:
+    if len(data) > MAX_MESSAGE_BYTES:
+        raise MessageError(f"a message may take up to {MAX_MESSAGE_BYTES} bytes")
+    try:
+        fields = msgpack.unpackb(data)
+    except (msgpack.UnpackException, ValueError) as error:
+        raise MessageError("a message must be one msgpack map") from error
+    if type(fields) is not dict:
+        raise MessageError("a message must be one msgpack map")
+    # A misspelt key would otherwise switch a warning off without a trace.
+    if unknown := fields.keys() - _KEYS:
+        key = min(map(str, unknown))[:40]
+        nearest = difflib.get_close_matches(key.lower(), _KEYS, n=1)
+        raise MessageError(f"unknown key {key!r}" + "".join(f"; use {name}" for name in nearest))
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _flag(fields: dict[str, Any], key: str) -> bool:
+    value = fields.get(key, False)
+    if value not in (True, False):
+        raise MessageError(f"{key} must be true or false")
+    return bool(value)
+
+
+def _number(value: Any, key: str) -> float:
+    if type(value) not in (float, int) or not abs(value) < _MAX_MAGNITUDE:
+        raise MessageError(f"{key} must be a finite number" + " of seconds" * (key == "t"))
+    return float(value)
+
+
+def _pose(values: Any, key: str, axes: Axes) -> Values:
+    """NaN passes, so that one untracked controller does not void the whole message."""
+    try:
+        if type(values) is not list or len(values) != 7:
+            raise TypeError
+        (i, j, k), (a, b, c), hand = axes.order, axes.signs, float(axes.handedness)
+        position = (1.0 * a * values[i], 1.0 * b * values[j], 1.0 * c * values[k])
+        vector = (hand * a * values[3 + i], hand * b * values[3 + j], hand * c * values[3 + k])
+        return (*position, *vector, 1.0 * values[6])
+    except TypeError:
+        raise MessageError(f"{key} must be seven numbers: x, y, z, qx, qy, qz, qw") from None
