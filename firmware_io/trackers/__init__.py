@@ -1,0 +1,1 @@
+"""Motion trackers: their addresses, ports, start-up sequences and wire formats."""

@@ -1,0 +1,36 @@
+"""Ascension Flock of Birds, POSITION/ANGLES: six 14-bit words, and in group mode an address.
+
+Only the first byte of a record has its top bit set: the phasing bit.
+"""
+
+from collections.abc import Sequence
+
+from firmware_io.jit import kernel
+from firmware_io.samples import Sample
+from firmware_io.trackers.records import NOT_A_RECORD, Stream, pair_at, take
+
+_WORD_BYTES = 12
+_MAX_ADDRESS = 14
+
+
+@kernel
+def decode(
+    state: Sequence[Stream], data: bytes, arrival_s: float, out: Sequence[Sample]
+) -> tuple[int, int]:
+    stream = state[0]
+    at = stream.written = 0
+    while at + stream.record_bytes <= len(data):
+        at += take(stream, _read(stream, data, at), arrival_s, out)
+    return stream.written, at
+
+
+@kernel
+def _read(stream: Stream, data: bytes, at: int) -> int:
+    phasing = 0
+    for i in range(6):
+        pair = pair_at(data, at + 2 * i) ^ (0x80 if i == 0 else 0)
+        phasing |= pair & 0x8080
+        word = (pair & 0x7F) << 2 | (pair & 0x7F00) << 1
+        stream.values[i] = (word ^ 0x8000) - 0x8000
+    station = data[at + _WORD_BYTES] if stream.record_bytes > _WORD_BYTES else 1
+    return station if phasing == 0 and 1 <= station <= _MAX_ADDRESS else NOT_A_RECORD

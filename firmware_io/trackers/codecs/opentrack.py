@@ -1,0 +1,28 @@
+"""opentrack's UDP output: a datagram of six little-endian float64, position first."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from firmware_io.jit import kernel
+from firmware_io.samples import Sample
+from firmware_io.trackers.records import NOT_A_RECORD, Stream, pair_at, take
+
+
+@kernel
+def decode(
+    state: Sequence[Stream], data: bytes, arrival_s: float, out: Sequence[Sample]
+) -> tuple[int, int]:
+    stream, station = state[0], NOT_A_RECORD
+    # Each datagram stands alone, so each bad one is counted.
+    stream.written = stream.skipped_bytes = stream.damaged = 0
+    if len(data) == stream.record_bytes:
+        station = 1
+        for i in range(6):
+            bits = 0
+            for pair in range(4):
+                bits |= pair_at(data, 8 * i + 2 * pair) << 16 * pair
+            stream.values[i] = np.int64(bits).view(np.float64)
+    if len(data):
+        take(stream, station, arrival_s, out)
+    return stream.written, len(data)

@@ -1,0 +1,90 @@
+"""A tracker's bytes to samples. Opens nothing and reads no clock."""
+
+import importlib
+import math
+from typing import Any
+
+import numpy as np
+
+from firmware_io.conventions import AXES, METRES_PER_UNIT
+from firmware_io.jit import new_state
+from firmware_io.poses import quaternions_from_angles
+from firmware_io.samples import SAMPLE, Samples, pose_kind
+from firmware_io.trackers.address import ANGLES, COORDINATES, TrackerAddress
+from firmware_io.trackers.clock import FIRST_READ_S
+from firmware_io.trackers.records import MAX_SAMPLES_PER_RECORD, Stream
+
+FLOCK_FULL_SCALE = 32768
+TAGS = {"liberty": b"LY", "patriot": b"PA"}
+
+
+class Decoder:
+    """Decodes one tracker's stream, in pieces of any size.
+
+    `first_read_s` is the most stream that the first read may hold; see `clock`.
+    """
+
+    def __init__(self, address: TrackerAddress, first_read_s: float = FIRST_READ_S) -> None:
+        self._kernel = importlib.import_module(_codec_of(address)).decode
+        self._state = _new_stream(address, first_read_s)
+        self._record_bytes = address.record_bytes
+        self._unfinished = b""
+        self._make_room(4096)
+        self.decode(b"", 0.0)  # compiles or loads the kernel now, not while frames pile up
+
+    def decode(self, data: bytes, arrival_s: float) -> Samples:
+        """The samples that `data` completes, as a view that the next call overwrites.
+
+        For UDP, `data` is one datagram. Where arrival times are unknown, pass infinity: times then
+        count from zero at the address's rate.
+        """
+        data = self._unfinished + data
+        if len(data) > self._room_bytes:
+            self._make_room(len(data))
+        written, used = self._kernel(self._state, data, float(arrival_s), self._out)
+        self._unfinished = data[used:]
+        return self._out[:written]
+
+    def _make_room(self, size: int) -> None:
+        self._room_bytes = size
+        self._out = np.empty(MAX_SAMPLES_PER_RECORD * (size // self._record_bytes + 1), SAMPLE)
+
+
+def _codec_of(address: TrackerAddress) -> str:
+    name = "liberty" if address.scheme in TAGS else address.scheme
+    return f"firmware_io.trackers.codecs.{name}{'_ascii' if address.format == 'ascii' else ''}"
+
+
+def _new_stream(address: TrackerAddress, first_read_s: float) -> Any:
+    state = new_state(Stream)
+    stream, sensors = state[0], len(address.roles)
+    stream["record_bytes"], stream["sensors"] = address.record_bytes, sensors
+    stream["tag"] = int.from_bytes(TAGS.get(address.scheme, b""), "little")
+    stream["sensor_of_station"] = stream["counter"] = stream["last_sensor"] = -1
+    stream["sensor_of_station"][list(address.station_numbers)] = range(sensors)
+    stream["kinds"][:sensors] = [pose_kind(role) for role in address.roles]
+    stream["order"], stream["gains"] = _conversion(address)
+    stream["unmounts"] = 0, 0, 0, 1
+    for role, angles_deg in address.mounts:
+        mount = quaternions_from_angles(np.array([angles_deg]), AXES["openxr"])[0]
+        stream["unmounts"][address.roles.index(role)] = mount * (-1, -1, -1, 1)
+    clock, period_s = stream["clock"], 1 / address.rate_hz
+    clock["nominal_period_s"] = clock["period_s"] = clock["step_s"] = period_s
+    clock["first_read_s"], clock["t"], clock["arrival_s"] = first_read_s, -period_s, -math.inf
+    return state
+
+
+def _conversion(address: TrackerAddress) -> tuple[list[int], list[float]]:
+    """Which wire value gives each of OpenXR's x, y, z, yaw, pitch and roll, and by what factor."""
+    axes = AXES[address.tracker.axes]
+    metres = METRES_PER_UNIT[address.units or address.tracker.unit] if address.position else 0.0
+    turns = 1 / 360
+    if address.scheme == "flock":
+        metres *= (address.scale or 36) / FLOCK_FULL_SCALE
+        turns *= 180 / FLOCK_FULL_SCALE
+    position, angles = address.position or COORDINATES, address.angles
+    sent = angles + position if address.scheme == "hatire" else position + angles
+    wanted = [COORDINATES[i] for i in axes.order] + list(ANGLES)
+    order = [[name.removeprefix("-") for name in sent].index(name) for name in wanted]
+    gains = [sign * metres for sign in axes.signs] + [sign * turns for sign in axes.angle_signs]
+    return order, [-g if sent[i][0] == "-" else g for i, g in zip(order, gains, strict=True)]
