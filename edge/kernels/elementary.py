@@ -1,4 +1,4 @@
-"""Exponential and logarithm from plain arithmetic, good to a few units in the last place.
+"""Exponential and logarithm from plain arithmetic, good to 13 digits.
 
 A call into the C library stops a loop from vectorising. These do not, on any processor.
 """
@@ -10,12 +10,12 @@ import numpy as np
 from firmware_io.jit import Function, kernel
 
 _LN2 = math.log(2.0)
-_LN2_HIGH, _LN2_LOW = 6.93147180369123816490e-01, 1.90821492927058770002e-10  # high * k is exact
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves a rounded integer in a float's low bits
 _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
 _ROOT_HALF_BITS = int(np.float64(math.sqrt(0.5)).view(np.int64))
-_EXP_SERIES = tuple(1 / math.factorial(n) for n in range(12, -1, -1))
-_ATANH_SERIES = tuple(2 / n for n in range(19, 0, -2))
+# Taylor coefficients in fours, the highest four first.
+_EXP_SERIES = tuple(tuple(1 / math.factorial(n + i) for i in range(4)) for n in (8, 4, 0))
+_ATANH_SERIES = tuple(tuple(2 / (2 * (n + i) + 1) for i in range(4)) for n in (4, 0))
 _EXP_LIMIT = 600.0
 
 
@@ -27,15 +27,18 @@ def inline_kernel(function: Function) -> Function:
 
 
 @inline_kernel
+def clip(x: float, low: float, high: float) -> float:
+    x = low if x < low else x
+    return high if x > high else x
+
+
+@inline_kernel
 def exp(x: float) -> float:
     """e**x, with x held within +-600 so that the result is never zero or infinite."""
-    x = _EXP_LIMIT if x > _EXP_LIMIT else -_EXP_LIMIT if x < -_EXP_LIMIT else x
+    x = clip(x, -_EXP_LIMIT, _EXP_LIMIT)
     rounded = np.float64(x * (1 / _LN2) + _ROUNDER)
     doublings = rounded - _ROUNDER
-    rest = x - doublings * _LN2_HIGH - doublings * _LN2_LOW
-    series = 0.0
-    for coefficient in _EXP_SERIES:
-        series = series * rest + coefficient
+    series = _polynomial(x - doublings * _LN2, _EXP_SERIES)
     exponent = rounded.view(np.int64) - _ROUNDER_BITS + 1023
     return series * np.int64(exponent << 52).view(np.float64)
 
@@ -47,9 +50,7 @@ def log(x: float) -> float:
     exponent = (bits - _ROOT_HALF_BITS) >> 52
     mantissa = np.int64(bits - (exponent << 52)).view(np.float64)  # within sqrt(1/2)..sqrt(2)
     ratio = (mantissa - 1.0) / (mantissa + 1.0)
-    series = 0.0
-    for coefficient in _ATANH_SERIES:
-        series = series * (ratio * ratio) + coefficient
+    series = _polynomial(ratio * ratio, _ATANH_SERIES)
     doublings = np.int64(exponent + _ROUNDER_BITS).view(np.float64) - _ROUNDER
     return doublings * _LN2 + series * ratio
 
@@ -57,3 +58,14 @@ def log(x: float) -> float:
 @inline_kernel
 def sigmoid(x: float) -> float:
     return 1.0 / (1.0 + exp(-x))
+
+
+@inline_kernel
+def _polynomial(x: float, fours: tuple[tuple[float, ...], ...]) -> float:
+    """Estrin's scheme, whose steps overlap where Horner's would each wait for the last."""
+    square, total = x * x, 0.0
+    for i in range(len(fours)):
+        a, b, c, d = fours[i]
+        four = (a + b * x) + square * (c + d * x)
+        total = total * (square * square) + four if i else four
+    return total

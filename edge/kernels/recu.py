@@ -7,7 +7,7 @@ sickness. The device, the simulator and every decoder on the bench use these equ
 import math
 from typing import Annotated
 
-from edge.kernels.elementary import inline_kernel, log, sigmoid
+from edge.kernels.elementary import clip, inline_kernel, log, sigmoid
 from firmware_io.jit import Floats, kernel
 
 LEARNING_RATE = 0.05
@@ -34,51 +34,49 @@ def forget(precision: float, drift: float) -> float:
 
 
 @inline_kernel
-def learn(log_odds: float, precision: float, outcome: int, rate: float) -> tuple[float, float]:
-    """The chosen action's log-odds and precision after its outcome. Apply `forget` first."""
-    log_odds += rate / precision * (outcome - sigmoid(log_odds))
-    belief = sigmoid(log_odds)
-    return log_odds, precision + belief * (1.0 - belief)
+def learn(
+    log_odds: float, precision: float, belief: float, outcome: int, rate: float
+) -> tuple[float, float, float]:
+    """The chosen action's log-odds, precision and belief after its outcome. `forget` first."""
+    log_odds += rate / precision * (outcome - belief)
+    belief = clip(sigmoid(log_odds), CLIP, 1.0 - CLIP)
+    return log_odds, precision + belief * (1.0 - belief), belief
 
 
 @inline_kernel
-def appraise(log_odds: float, precision: float, drift: float) -> tuple[float, float, float]:
-    """An action's belief, predicted sickness probability and expected information gain.
+def appraise(log_odds: float, precision: float, belief: float, drift: float) -> tuple[float, float]:
+    """An action's predicted sickness probability and expected information gain.
 
     This is the published second-order expansion. It overshoots for an action that has long gone
     unchosen, hence the clip.
     """
-    log_odds = min(max(log_odds, -_MAX_LOG_ODDS), _MAX_LOG_ODDS)
-    belief = sigmoid(log_odds)
+    log_odds = clip(log_odds, -_MAX_LOG_ODDS, _MAX_LOG_ODDS)
     curvature = 0.5 * belief * (1.0 - belief) * (1.0 / precision + drift)
     skew = 1.0 - 2.0 * belief
-    predicted = min(max(belief + curvature * skew, CLIP), 1.0 - CLIP)
+    predicted = clip(belief + curvature * skew, CLIP, 1.0 - CLIP)
     marginal = -predicted * log(predicted) - (1.0 - predicted) * log(1.0 - predicted)
     conditional = (1.0 - belief) * log_odds - log(belief) - curvature * (1.0 + skew * log_odds)
-    return belief, predicted, marginal - conditional
+    return predicted, marginal - conditional
 
 
 @kernel
 def start_agent(a: Agent, p0: float) -> None:
     """`p0` is how much the agent wants sickness: under 0.5 it avoids it."""
     a.reward = log(p0 / (1.0 - p0))
-    for option in range(2):
-        a.log_odds[option], a.precision[option] = 0.0, START_PRECISION
-        a.belief[option], a.predicted[option], a.information[option] = appraise(
-            0.0, START_PRECISION, DRIFT_VARIANCE
-        )
+    for i in range(2):
+        a.log_odds[i], a.precision[i], a.belief[i] = 0.0, START_PRECISION, 0.5
+    _appraise_both(a)
 
 
 @kernel
 def update_agent(a: Agent, action: int, outcome: int) -> None:
-    for option in range(2):
-        log_odds, precision = a.log_odds[option], forget(a.precision[option], DRIFT_VARIANCE)
-        if option == action:
-            log_odds, precision = learn(log_odds, precision, outcome, LEARNING_RATE)
-        a.log_odds[option], a.precision[option] = log_odds, precision
-        a.belief[option], a.predicted[option], a.information[option] = appraise(
-            log_odds, precision, DRIFT_VARIANCE
-        )
+    for i in range(2):
+        a.precision[i] = forget(a.precision[i], DRIFT_VARIANCE)
+        if i == action:
+            a.log_odds[i], a.precision[i], a.belief[i] = learn(
+                a.log_odds[i], a.precision[i], a.belief[i], outcome, LEARNING_RATE
+            )
+    _appraise_both(a)
 
 
 @inline_kernel
@@ -86,3 +84,11 @@ def choice_terms(a: Agent) -> tuple[float, float]:
     """(offset, slope): the log-odds of accelerating next are offset + slope * curiosity."""
     offset = INVERSE_TEMPERATURE * a.reward * (a.predicted[1] - a.predicted[0])
     return offset, INVERSE_TEMPERATURE * (a.information[1] - a.information[0])
+
+
+@kernel
+def _appraise_both(a: Agent) -> None:
+    for i in range(2):
+        a.predicted[i], a.information[i] = appraise(
+            a.log_odds[i], a.precision[i], a.belief[i], DRIFT_VARIANCE
+        )

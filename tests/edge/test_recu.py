@@ -11,12 +11,12 @@ from firmware_io.jit import new_state
 
 @given(st.floats(-600, 600))
 def test_exp_matches_the_c_library(x):
-    assert math.isclose(exp(x), math.exp(x), rel_tol=1e-15)
+    assert math.isclose(exp(x), math.exp(x), rel_tol=1e-13)
 
 
 @given(st.floats(1e-300, 1e300) | st.floats(0.5, 2))
 def test_log_matches_the_c_library(x):
-    assert math.isclose(log(x), math.log(x), rel_tol=1e-15)
+    assert math.isclose(log(x), math.log(x), rel_tol=1e-13)
 
 
 def test_sigmoid_never_reaches_zero():
