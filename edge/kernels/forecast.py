@@ -160,16 +160,19 @@ def _fill_terms(f: Forecast, assumed: Assumed, p_sick: float) -> None:
     """In the order of TERMS."""
     if f.evidence & Evidence.MOTION:
         moving = min(f.recent_dose / (assumed.recent_s * assumed.moving_dose_rate), 1.0)
-        dose, gap = f.dose, 0.0
-    else:  # with no word of the motion, only the wait for the next report says how much is unseen
+        dose, gap, exposed, provoked = f.dose, 0.0, moving, moving
+    else:
+        # The wait between reports says how much goes unseen, and only a symptom shows that
+        # there is anything to be susceptible to.
         moving, dose = 1.0, 0.0
-        gap = f.report_gap_s / (f.report_gap_s + assumed.reassurance_s)
+        gap = exposed = f.report_gap_s / (f.report_gap_s + assumed.reassurance_s)
+        provoked = gap * min(f.worst_report, 1.0)
     terms = f.terms
     terms[0] = 1.0
     terms[1] = math.sqrt(f.dose_since_report / assumed.recovery_s)
     terms[2] = f.doubt * math.sqrt(dose / assumed.recovery_s)
-    terms[3] = f.doubt * moving
-    terms[4] = f.doubt * moving * f.mssq / MAX_MSSQ if f.evidence & Evidence.MSSQ else 0.0
+    terms[3] = f.doubt * exposed
+    terms[4] = f.doubt * provoked * f.mssq / MAX_MSSQ if f.evidence & Evidence.MSSQ else 0.0
     terms[5] = f.last_report / MAX_FMS
     # Symptoms that eased come back while the motion lasts.
     terms[6] = (moving * f.worst_report + (1 - moving) * f.last_report) / MAX_FMS
