@@ -1,0 +1,119 @@
+"""Quantising a Keras network, and refusing the result if it no longer agrees with the network."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import keras
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.metrics import roc_auc_score
+
+from edge.features import Features
+from edge.model_file import MAX_FILE_BYTES
+from firmware_io.errors import ModelError
+from firmware_io.jit import Floats
+from model_export.inference import Inputs, as_arrays, predict
+from model_export.tflite.flatbuffer import write_flatbuffer
+from model_export.tflite.models import stream_graph, window_graph
+from model_export.tflite.tensors import Array
+
+MAX_MEAN_ERROR = 0.01
+MAX_AUC_LOSS = 0.005
+# A drift of one int8 step reorders outputs that lie closer than this, and says nothing.
+_MIN_SPREAD_FOR_AUC = 0.2
+_MAX_CALIBRATION_ROWS = 300_000
+
+
+@dataclass(frozen=True)
+class Quantised:
+    flatbuffer: bytes
+    features: Features  # what to feed it; a fixed scaler differs from the network's own
+    agreement: dict[str, Any]  # with the Keras network, on the check windows
+
+
+def quantise(
+    network: keras.Model,
+    features: Features,
+    calibration_inputs: Inputs,
+    check_inputs: Inputs,
+    check_labels: ArrayLike | None = None,
+    as_float: bool = False,
+) -> Quantised:
+    """Convert `network` to full-integer int8, or to float. Raises ModelError if it drifts."""
+    calibration, check = as_arrays(calibration_inputs), as_arrays(check_inputs)
+    fed = check
+    if features.is_stream:
+        graph = stream_graph(network, *(_spread(part, features) for part in calibration))
+    else:
+        gain, shift = _input_scaler(calibration[0], features)
+        graph = window_graph(
+            network, (_spread(calibration[0], features) - shift) / gain, gain, shift
+        )
+        fed = [(check[0] - shift) / gain]
+        if features.scaling == "fixed":
+            mean, sd = np.array(features.mean), np.array(features.sd)
+            mean, sd = mean + shift * sd, gain * sd
+            features = replace(features, mean=tuple(mean.tolist()), sd=tuple(sd.tolist()))
+    flatbuffer = write_flatbuffer(graph, as_float)
+    if len(flatbuffer) > 0.99 * MAX_FILE_BYTES:
+        raise ModelError(f"The file would be over the {MAX_FILE_BYTES >> 20} MB limit for a model.")
+    agreement = _agreement(_float_outputs(network, check), predict(flatbuffer, fed), check_labels)
+    _refuse_drift(agreement, as_float)
+    return Quantised(flatbuffer, features, {"type": "float32" if as_float else "int8"} | agreement)
+
+
+def _spread(inputs: Array, features: Features) -> Array:
+    """As many windows as calibration needs, evenly spaced."""
+    count = min(len(inputs), max(_MAX_CALIBRATION_ROWS // features.window_rows, 32))
+    return inputs[np.linspace(0, len(inputs) - 1, count).astype(int)]
+
+
+def _input_scaler(windows: Array, features: Features) -> tuple[Array, Array]:
+    """A gain and shift for each channel, which the runtime undoes and the first weights redo.
+
+    The input has one int8 scale for all channels, which inches and degrees cannot share. A fixed
+    scaler can be changed to give each channel all 256 levels.
+    """
+    channels = windows.shape[-1]
+    if features.scaling != "fixed":
+        return np.ones(channels, np.float32), np.zeros(channels, np.float32)
+    low, high = windows.min(axis=(0, 1)), windows.max(axis=(0, 1))
+    return np.maximum((high - low) / 2, 1e-6), (high + low) / 2
+
+
+def _float_outputs(network: keras.Model, inputs: list[Array]) -> Floats:
+    outputs = network.predict(inputs if len(inputs) > 1 else inputs[0], batch_size=64, verbose=0)
+    return np.asarray(outputs, np.float64).reshape(len(outputs), -1)[:, -1]
+
+
+def _agreement(expected: Floats, actual: Floats, labels: ArrayLike | None) -> dict[str, Any]:
+    errors = np.abs(actual - expected)
+    agreement = {
+        "windows": len(errors),
+        "mean_error": float(errors.mean()),
+        "max_error": float(errors.max()),
+        "output_range": [float(expected.min()), float(expected.max())],
+    }
+    if labels is not None and len(np.unique(labels)) == 2:
+        float_auc, auc = (float(roc_auc_score(labels, scores)) for scores in (expected, actual))
+        agreement |= {"float_auc": float_auc, "auc": auc, "auc_loss": float_auc - auc}
+    return agreement
+
+
+def _refuse_drift(agreement: dict[str, Any], as_float: bool) -> None:
+    low, high = agreement["output_range"]
+    if not agreement["mean_error"] <= MAX_MEAN_ERROR:
+        drift = f"is off by {agreement['mean_error']:.3f} on average (limit {MAX_MEAN_ERROR})"
+    elif high - low >= _MIN_SPREAD_FOR_AUC and agreement.get("auc_loss", 0) > MAX_AUC_LOSS:
+        drift = f"loses {agreement['auc_loss']:.3f} of AUC (limit {MAX_AUC_LOSS})"
+    else:
+        return
+    advice = (
+        "Check that its weights are finite and that its recurrent layers are stable."
+        if as_float
+        else "Calibrate on more varied data, or add --float for a float file."
+    )
+    raise ModelError(
+        f"The {'float' if as_float else 'int8'} model {drift} against the Keras model, "
+        f"on {agreement['windows']} held-out windows. {advice}"
+    )
