@@ -200,7 +200,8 @@ def _with_endpoint(address: TrackerAddress) -> TrackerAddress:
 
 
 def _unknown(kind: str, name: str, known: Collection[str]) -> UsageError:
-    close = get_close_matches(name, known, n=1, cutoff=0.5)
+    close = [word for word in known if name.startswith(word)]
+    close += get_close_matches(name, known, cutoff=0.5)
     advice = f"Did you mean {close[0]}?" if close else f"Choose from {', '.join(known)}."
     return UsageError(f"There is no {kind} called {name[:40]!r}. {advice}")
 

@@ -10,7 +10,7 @@ import math
 
 from firmware_io.jit import kernel
 
-FIRST_READ_S = 0.12  # the backlog that the first read, or the first after a gap, may hold
+FIRST_READ_S = 0.2  # the backlog that the first read, or the first after a gap, may hold
 MAX_READ_S = 1.25  # a longer silence is a gap at once; a shorter one may be a slow reader
 MAX_LAG_S = 0.3
 _BURST_S = 0.0007  # reads closer than this are one burst, such as a queue of datagrams
@@ -65,8 +65,8 @@ def _learn_from_burst(clock: Clock) -> None:
         clock.measured_s = clock.measured_s * kept + took_s
         clock.measured_instants = clock.measured_instants * kept + clock.burst_instants
         # The nominal period stands until jitter can no longer explain the measured one.
-        shortest_s = (clock.measured_s - margin_s) / clock.measured_instants
-        longest_s = (clock.measured_s + margin_s) / clock.measured_instants
+        shortest_s = (clock.measured_s - 2 * margin_s) / clock.measured_instants
+        longest_s = (clock.measured_s + 2 * margin_s) / clock.measured_instants
         clock.period_s = min(max(clock.nominal_period_s, shortest_s), longest_s)
     late_s = clock.arrival_s - clock.t - margin_s
     if late_s > MAX_LAG_S - margin_s:  # frames were lost, not just delayed

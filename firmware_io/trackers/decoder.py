@@ -25,12 +25,14 @@ class Decoder:
     """
 
     def __init__(self, address: TrackerAddress, first_read_s: float = FIRST_READ_S) -> None:
-        self._kernel = importlib.import_module(_codec_of(address)).decode
         self._state = _new_stream(address, first_read_s)
         self._record_bytes = address.record_bytes
         self._unfinished = b""
         self._make_room(4096)
-        self.decode(b"", 0.0)  # compiles or loads the kernel now, not while frames pile up
+        codec = importlib.import_module(_codec_of(address)).decode
+        codec(self._state, b"", 0.0, self._out)  # compiles now, not while frames pile up
+        # The types never change, and numba's check of them would be half the cost of a call.
+        self._kernel = codec.get_overload(codec.signatures[0])
 
     def decode(self, data: bytes, arrival_s: float) -> Samples:
         """The samples that `data` completes, as a view that the next call overwrites.
@@ -41,7 +43,7 @@ class Decoder:
         data = self._unfinished + data
         if len(data) > self._room_bytes:
             self._make_room(len(data))
-        written, used = self._kernel(self._state, data, float(arrival_s), self._out)
+        written, used = self._kernel(self._state, data, arrival_s, self._out)
         self._unfinished = data[used:]
         return self._out[:written]
 

@@ -42,6 +42,8 @@ class Stream:
     values: Annotated[Floats, "f8", 6]
     counter: int  # -1 where records are not numbered
     last_counter: int
+    records: int
+    last_heard: Annotated[NDArray[np.int64], "i8", MAX_STATION + 1]  # as a count of `records`
     last_sensor: int  # -1 before the first record
     skipped_bytes: int  # since the last record
     damaged: int  # how many records those bytes have been counted as
@@ -61,14 +63,20 @@ def take(stream: Stream, station: int, arrival_s: float, out: Sequence[Sample]) 
         # The first bad byte counts at once; after that, the run is rounded to whole records.
         counted_bytes = (stream.damaged + 0.5) * stream.record_bytes
         if stream.damaged == 0 or stream.skipped_bytes > counted_bytes:
-            stream.damaged += 1
-            _write_count(stream, Kind.CORRUPT.value, 1, arrival_s, out)
+            _count_damage(stream, arrival_s, out)
         return 1
     sensor = stream.sensor_of_station[station]
     if sensor >= 0:
         _advance(stream, sensor, arrival_s, out)
         _write_pose(stream, sensor, out[stream.written])
         stream.skipped_bytes = stream.damaged = 0
+    elif station != NO_POSE:
+        # An unwanted sensor reports all the time. A lone stranger is a damaged station number.
+        if stream.records - stream.last_heard[station] > 2 * MAX_STATION:
+            stream.skipped_bytes += stream.record_bytes
+            _count_damage(stream, arrival_s, out)
+        stream.last_heard[station] = stream.records
+    stream.records += 1
     return stream.record_bytes
 
 
@@ -108,6 +116,12 @@ def _advance(stream: Stream, sensor: int, arrival_s: float, out: Sequence[Sample
         step_clock(clock, instants, arrival_s)
     if missed > stream.damaged:
         _write_count(stream, Kind.DROPPED.value, missed - stream.damaged, arrival_s, out)
+
+
+@kernel
+def _count_damage(stream: Stream, arrival_s: float, out: Sequence[Sample]) -> None:
+    stream.damaged += 1
+    _write_count(stream, Kind.CORRUPT.value, 1, arrival_s, out)
 
 
 @kernel

@@ -35,8 +35,8 @@ class Emulator:
 
     `options` are those of a tracker address, such as "baud=57600&format=ascii". `scale_in` is a
     Flock's range, by default the smallest that fits; 144 adds an extended-range controller.
-    `damage` may alter each block of frames, keeping their number. `burst_s` holds bytes back as a
-    USB adapter does.
+    `damage(frames, first)` may alter each block of frames, keeping their number. `burst_s` holds
+    bytes back as a USB adapter does.
     """
 
     def __init__(
@@ -52,7 +52,7 @@ class Emulator:
         udp_port: int = 0,
         scale_in: int | None = None,
         standalone: bool = False,
-        damage: Callable[[list[bytes]], list[bytes]] = lambda frames: frames,
+        damage: Callable[[list[bytes], int], list[bytes]] = lambda frames, first: frames,
         burst_s: float = 0.0,
     ) -> None:
         stated = f"roles={','.join(roles[: poses.shape[1]])}&rate={rate_hz}&{options}"
@@ -71,7 +71,8 @@ class Emulator:
         self.written_s = np.full(len(poses), np.nan)  # time.monotonic() at each one's last write
         self.finished = threading.Event()  # set once the last has been written
         self._link, self._udp_port, self._damage, self._burst_s = link, udp_port, damage, burst_s
-        self._scale_in, self._standalone = scale_in or _scale_for(poses), standalone
+        self._scale_in = _flock_scale(poses, scale_in) if scheme == "flock" else 0
+        self._standalone = standalone
         self._byte_s = 0.0 if scheme == "opentrack" else BITS_PER_BYTE / self.address.baud
         self._new_device().encode(poses[:1], 0)  # load the kernels before a client is waiting
 
@@ -187,7 +188,7 @@ class Emulator:
             return
         if not self._frames:
             block = self.poses[at : at + _BLOCK_INSTANTS]
-            self._frames.extend(self._damage(self.device.encode(block, at)))
+            self._frames.extend(self._damage(self.device.encode(block, at), at))
         if self._origin_s is None:
             self._origin_s = time.monotonic() - at / self.rate_hz / self.speed
         frame = self._frames.popleft()
@@ -205,8 +206,14 @@ class Emulator:
             self._pieces.append(piece)
 
 
-def _scale_for(poses: Floats) -> int:
+def _flock_scale(poses: Floats, wanted_in: int | None) -> int:
     """The smallest range that holds nearly every position; glitches may saturate."""
     reach_m = np.nan_to_num(np.abs(poses[:: len(poses) // 10_000 + 1, :, :3]).max(axis=(1, 2)))
-    reach_in = np.quantile(reach_m, 0.99) / METRES_PER_UNIT["in"] if len(poses) else 0
-    return next((scale for scale in (36, 72) if reach_in < scale), 144)
+    reach_in = np.quantile(reach_m, 0.99) / METRES_PER_UNIT["in"]
+    for scale_in in [wanted_in] if wanted_in else [36, 72, 144]:
+        if reach_in < scale_in:
+            return scale_in
+    raise UsageError(
+        f"The poses reach {reach_in:.0f} in from the origin, past this Flock's {scale_in}. "
+        "Use a larger scale or another tracker."
+    )

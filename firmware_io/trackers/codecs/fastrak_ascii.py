@@ -1,17 +1,46 @@
 """Polhemus Fastrak, ASCII: the binary record with six fields like `-150.70`, which can touch."""
 
+import re
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
+from numpy.typing import NDArray
 
 from firmware_io.jit import kernel
 from firmware_io.samples import Sample
 from firmware_io.trackers.codecs.fastrak import fastrak_station
 from firmware_io.trackers.records import NOT_A_RECORD, Stream, take
 
-_FIELD_BYTES = 7
-_POINT_AT = 4
-_SPACE, _PLUS, _MINUS, _POINT, _ZERO = b" +-.0"
+# A field is parsed by summing one table entry a character, as branches on digits mispredict.
+# The sum's low bits are the number in hundredths. The rest spell the four characters before the
+# point, and that spelling looks up a factor: 0.01, -0.01, or NaN for a malformed field.
+_WEIGHTS = (100_000, 10_000, 1000, 100, 0, 10, 1)
+_CLASSES = "0 -+"  # "0" stands for any digit
+_SPELLING_SHIFT = 20
+_MALFORMED = len(_CLASSES) ** 4
+
+
+def _character_terms() -> NDArray[np.int32]:
+    terms = np.full((len(_WEIGHTS), 256), _MALFORMED << _SPELLING_SHIFT, np.int32)
+    for column, weight in enumerate(_WEIGHTS):
+        if weight:
+            terms[column, list(b"0123456789")] = weight * np.arange(10)
+        else:
+            terms[column, ord(".")] = 0
+    for column, code in product(range(4), range(1, len(_CLASSES))):
+        terms[column, ord(_CLASSES[code])] = code * len(_CLASSES) ** (3 - column) << _SPELLING_SHIFT
+    return terms
+
+
+def _factor(spelling: str) -> float:
+    if not re.fullmatch(" *[-+]?0*", spelling):
+        return np.nan
+    return -0.01 if "-" in spelling else 0.01
+
+
+_TERMS = _character_terms()
+_FACTORS = np.array([*(_factor("".join(text)) for text in product(_CLASSES, repeat=4)), np.nan])
 
 
 @kernel
@@ -30,24 +59,14 @@ def _read(stream: Stream, data: bytes, at: int) -> int:
     station = fastrak_station(stream, data, at)
     if station != NOT_A_RECORD:
         for i in range(6):
-            stream.values[i] = _number(data, at + 3 + _FIELD_BYTES * i)
+            stream.values[i] = _number(data, at + 3 + len(_WEIGHTS) * i)
     return station
 
 
 @kernel
 def _number(data: bytes, at: int) -> float:
-    """One field, or NaN if it is malformed. Written without branches, which digits mispredict."""
-    hundredths, is_negative, is_begun, is_valid = 0, False, False, True
-    for i in range(_FIELD_BYTES):
-        byte = data[np.uint64(at + i)]
-        if i == _POINT_AT:
-            is_valid &= byte == _POINT
-            is_begun = True
-            continue
-        is_digit = (byte >= _ZERO) & (byte <= _ZERO + 9)
-        is_prefix = (byte == _SPACE) | (byte == _MINUS) | (byte == _PLUS)
-        is_valid &= is_digit | (is_prefix & (not is_begun))
-        is_negative |= byte == _MINUS
-        is_begun |= byte != _SPACE
-        hundredths = 10 * hundredths + is_digit * (byte - _ZERO)
-    return hundredths * (0.01 - 0.02 * is_negative) if is_valid else np.nan
+    total = 0
+    for column in range(len(_WEIGHTS)):
+        total += _TERMS[column, data[np.uint64(at + column)]]
+    factor: float = _FACTORS[min(total >> _SPELLING_SHIFT, _MALFORMED)]
+    return factor * (total & (1 << _SPELLING_SHIFT) - 1)
