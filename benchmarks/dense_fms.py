@@ -2,12 +2,14 @@
 
 import csv
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from benchmarks.public_data import SHARED, unpacked
 from edge.forecast import SHIPPED_FORECAST
+from edge.model_file import SHIPPED, load_model
 from firmware_io.jit import Floats
 from firmware_io.outputs import replacing
 from firmware_io.samples import Kind, Samples, make_samples, merge
@@ -57,9 +59,11 @@ def _turn_dps(angular_velocity: Floats) -> Floats:
 
 
 def main() -> None:
-    forecast = fit_forecast(load_rides(), DATA, CREDIT)
+    forecast = fit_forecast(load_rides(), DATA, CREDIT, from_scratch=True)
     with replacing(SHIPPED_FORECAST) as scratch:
         scratch.write_text(json.dumps(forecast, indent=1) + "\n")
+    for path in SHIPPED.glob("*.tflite"):  # each carries its own copy
+        replace(load_model(path), forecast=forecast).save(path)
     print(json.dumps(forecast["weights"], indent=1))
 
 

@@ -4,5 +4,5 @@ docs/forecast.md has the trade-off behind them.
 """
 
 CAUTION = 0.4
-WARNING = 0.65
+WARNING = 0.7
 HYSTERESIS = 0.1

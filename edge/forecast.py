@@ -42,6 +42,8 @@ def coefficients_of(forecast: dict[str, Any]) -> Any:
             row = rows.get(row_name(evidence)) or rows[row_name(evidence & ~Evidence.P_SICK)]
             weights[0] = _number(row, "intercept", -_LARGEST_NUMBER)
             for term in row.keys() - {"intercept"}:
+                if term not in TERMS:
+                    raise ValueError(f"{term} is not a term")
                 weights[TERMS.index(term)] = _number(row, term, 0.0)
     except (AttributeError, KeyError, TypeError, ValueError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error

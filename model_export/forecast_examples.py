@@ -3,6 +3,7 @@
 import math
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -29,6 +30,7 @@ from firmware_io.jit import Floats, kernel, new_state
 from firmware_io.samples import Kind, Sample, Samples
 
 TICK_S = 0.1
+_ROUNDING_S = 1e-6
 _EXAMPLE_EVERY_S = 2.0
 _MOTION_KINDS = (Kind.RIG, Kind.MOTION)
 
@@ -81,7 +83,8 @@ def trace(
 ) -> Samples:
     """The wearer's `Forecast` record at each of the rising times `t`, given `p_sick` at those."""
     records = np.zeros(len(t), new_state(Forecast).dtype)
-    _trace(samples, coefficients, t, p_sick, new_state(Motion), new_state(Forecast), records)
+    rows = cast(Sequence[Sample], samples)
+    _trace(rows, coefficients, t, p_sick, new_state(Motion), new_state(Forecast), records)
     return records
 
 
@@ -116,7 +119,7 @@ def _trace(
             next_t = min(samples[taken].t, times[row]) if taken < len(samples) else times[row]
             elapsed_s = TICK_S if m.live else max(TICK_S, next_t - now - TICK_S)
             now += elapsed_s
-            while taken < len(samples) and not samples[taken].t > now:
+            while taken < len(samples) and not samples[taken].t > now + _ROUNDING_S:
                 paused = _take(samples[taken], m, f, constants, paused)
                 taken += 1
             step_motion(m, now)

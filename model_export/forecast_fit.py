@@ -6,14 +6,14 @@ several intervals, so that every row of weights is calibrated for the input it w
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from edge.forecast import coefficients_of, row_name, shipped_forecast
@@ -22,7 +22,7 @@ from firmware_io.errors import DataError
 from firmware_io.jit import Floats
 from model_export.forecast_examples import Session, outcomes_of, p_sick_at, trace, withhold
 
-__all__ = ["Session", "calibration_error", "fit_forecast", "fold_of_each"]
+__all__ = ["FOLDS", "Session", "calibration_error", "fit_forecast", "fold_of_each"]
 
 ASSUMED = {
     "unit_accel_mps2": 5.0,
@@ -49,7 +49,10 @@ REPORT_INTERVALS_S = {
     "a report every 15 s": 15.0,
     "every report": 0.1,
 }
-_RIDGE = 0.02  # in participants: enough to keep a small cohort's weights finite
+# Penalties on a weight's squared distance from where it starts, shared among the participants.
+_PULL = 0.01
+_PULL_TO_ZERO = 0.0004
+_LEAST_GAIN = 0.001  # in log loss; less is the optimiser's own noise
 _SEED = 0
 _MSSQ_TERM, _P_SICK_TERM = TERMS.index("susceptibility"), TERMS.index("p_sick")
 
@@ -67,39 +70,49 @@ class _Examples:
 
 
 def fit_forecast(
-    sessions: Sequence[Session], data: str = "your own recordings", credit: str = ""
+    sessions: Sequence[Session],
+    data: str = "your own recordings",
+    credit: str = "",
+    from_scratch: bool = False,
 ) -> dict[str, Any]:
     """What goes in `Model.forecast`. Raises DataError when there is too little to fit.
 
-    Inputs that the sessions lack keep their shipped weights, and the card lists them.
+    Unless `from_scratch`, weights move from the shipped ones as far as the sessions justify, and
+    the rows for inputs that the sessions lack stay as shipped.
     """
-    people = {who: i for i, who in enumerate(dict.fromkeys(s.participant for s in sessions))}
-    examples = _examples(sessions, people)
+    shipped = None if from_scratch else shipped_forecast()
+    examples = _examples(sessions)
     weights, scores = {}, {}
     for inputs in _input_sets():
         usable = _with_inputs(examples, inputs)
-        if _shortfall(usable) is None:
-            weights[row_name(inputs)] = _named(_fit(usable, inputs))
-            scores[row_name(inputs)] = _cross_validate(usable, inputs)
+        if _shortfall(usable):
+            continue
+        prior = None if shipped is None else coefficients_of(shipped)["weights"][0, inputs]
+        log_odds = _held_out_log_odds(usable, inputs, prior)
+        if not inputs & Evidence.P_SICK or _p_sick_helps(usable, inputs, prior, log_odds):
+            weights[row_name(inputs)] = _named(_fit(usable, inputs, prior))
+            scores[row_name(inputs)] = _scores(usable, expit(log_odds))
     if not weights:
+        cause = _shortfall(examples) or _shortfall(_with_inputs(examples, 0))
         raise DataError(
-            f"Too little data to fit the forecast: {_shortfall(_with_inputs(examples, 0))}. "
+            f"Too little data to fit the forecast: {cause}. "
             f"Record more people, with self-reports that go on past {HORIZON_S:g} s."
         )
-    missing = [name for name in map(row_name, _input_sets()[:4]) if name not in weights]
-    shipped = shipped_forecast() if missing else {}
     card = {
         "predicts": f"FMS of {SICK_FMS:g} or more, {HORIZON_S:g} s ahead",
         "data": data,
-        "credit": " ".join([credit, shipped["card"]["credit"]]).strip() if missing else credit,
+        "credit": credit,
         "participants": len(np.unique(examples.person)),
         "sessions": len(sessions),
-        "assumed_not_fitted": [*ASSUMED, f"risk at rest is at most {MAX_RISK_AT_REST:g}"],
-        "shipped_weights_kept": missing,
+        "uses_p_sick": any("p_sick" in name for name in weights),
+        "assumed_not_fitted": ASSUMED | {"max_risk_at_rest": MAX_RISK_AT_REST},
         "split": f"{FOLDS} folds by participant",
         "held_out": scores,
     }
-    weights |= {name: shipped["weights"][name] for name in missing}
+    if shipped is not None:
+        card["started_from"] = {key: shipped["card"][key] for key in ("data", "credit")}
+        card["rows_not_refitted"] = [name for name in shipped["weights"] if name not in weights]
+        weights = shipped["weights"] | weights
     return {"assumed": dict(ASSUMED), "weights": weights, "card": card}
 
 
@@ -120,12 +133,13 @@ def calibration_error(sick: Floats, risk: Floats) -> float:
 
 
 def _input_sets() -> list[int]:
-    """The Evidence bits of each row of weights; the four without p_sick come first."""
+    """The Evidence bits of each row of weights."""
     choices = ((0, Evidence.P_SICK), (0, Evidence.MOTION), (0, Evidence.MSSQ))
     return [sum(bits) for bits in product(*choices)]
 
 
-def _examples(sessions: Sequence[Session], people: dict[Any, int]) -> _Examples:
+def _examples(sessions: Sequence[Session]) -> _Examples:
+    people = {who: i for i, who in enumerate(dict.fromkeys(s.participant for s in sessions))}
     # Any weight on p_sick makes the kernel admit it as evidence; the terms depend on none.
     rows = {row_name(inputs): {"intercept": 0.0, "p_sick": 1.0} for inputs in _input_sets()}
     coefficients = coefficients_of({"assumed": ASSUMED, "weights": rows})
@@ -161,7 +175,11 @@ def _with_inputs(examples: _Examples, inputs: int) -> _Examples:
 
 def _shortfall(examples: _Examples) -> str | None:
     sick = examples.sick > 0
-    reports = max(int((examples.interval_s == s).sum()) for s in REPORT_INTERVALS_S.values())
+    # Each report appears once for every way its session was replayed.
+    reports = max(
+        np.sum((examples.interval_s == interval_s) & (examples.evidence & Evidence.MOTION == bit))
+        for interval_s, bit in product(REPORT_INTERVALS_S.values(), (0, Evidence.MOTION))
+    )
     for count, least, what in (
         (len(np.unique(examples.person)), MIN_PARTICIPANTS, "participants have usable reports"),
         (len(np.unique(examples.person[sick])), MIN_OF_EACH_OUTCOME, "reported feeling sick"),
@@ -173,22 +191,25 @@ def _shortfall(examples: _Examples) -> str | None:
     return None
 
 
-def _fit(examples: _Examples, inputs: int) -> Floats:
+def _fit(examples: _Examples, inputs: int, prior: Floats | None) -> Floats:
     """Logistic regression with the bounds that make risk monotone, and low at rest."""
     terms, sick = examples.terms, examples.sick
-    ridge = np.full(len(TERMS), _RIDGE / len(np.unique(examples.person)) ** 2)
-    ridge[0] = 0.0
+    centre, pull = (np.zeros(len(TERMS)), _PULL_TO_ZERO) if prior is None else (prior, _PULL)
+    pulls = np.full(len(TERMS), pull / len(np.unique(examples.person)))
+    pulls[0] = 0.0
 
     def loss(weights: Floats) -> tuple[float, Floats]:
-        log_odds = terms @ weights
-        error = np.mean(np.logaddexp(0, log_odds) - sick * log_odds)
-        slope = (expit(log_odds) - sick) @ terms / len(sick)
-        return float(error + ridge @ weights**2), slope + 2 * ridge * weights
+        log_odds, moved = terms @ weights, weights - centre
+        error = _log_loss(sick, log_odds).mean() + pulls @ moved**2
+        return float(error), (expit(log_odds) - sick) @ terms / len(sick) + 2 * pulls * moved
 
-    at_rest = math.log(MAX_RISK_AT_REST / (1 - MAX_RISK_AT_REST))
-    bounds = [(None, at_rest if inputs & Evidence.MOTION else None)] + [(0, None)] * len(TERMS[1:])
-    best = minimize(loss, np.zeros(len(TERMS)), jac=True, method="L-BFGS-B", bounds=bounds)
-    return np.asarray(best.x)
+    at_rest = logit(MAX_RISK_AT_REST) if inputs & Evidence.MOTION else None
+    bounds = [(None, at_rest)] + [(0, None)] * (len(TERMS) - 1)
+    return np.asarray(minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds).x)
+
+
+def _log_loss(sick: Floats, log_odds: Floats) -> Floats:
+    return np.asarray(np.logaddexp(0, log_odds) - sick * log_odds)
 
 
 def _named(weights: Floats) -> dict[str, float]:
@@ -196,12 +217,25 @@ def _named(weights: Floats) -> dict[str, float]:
     return {term: weight for term, weight in rounded if weight or term == "intercept"}
 
 
-def _cross_validate(examples: _Examples, inputs: int) -> dict[str, dict[str, float]]:
+def _held_out_log_odds(examples: _Examples, inputs: int, prior: Floats | None) -> Floats:
     folds = fold_of_each(examples.person)
-    risk = np.empty(len(folds))
+    log_odds = np.empty(len(folds))
     for fold in range(FOLDS):
-        held_out = folds == fold
-        risk[held_out] = expit(examples.terms[held_out] @ _fit(examples.where(~held_out), inputs))
+        held = folds == fold
+        log_odds[held] = examples.terms[held] @ _fit(examples.where(~held), inputs, prior)
+    return log_odds
+
+
+def _p_sick_helps(examples: _Examples, inputs: int, prior: Floats | None, log_odds: Floats) -> bool:
+    """Whether unseen people gain by two standard errors. Noise would earn a small weight too."""
+    blind = replace(examples, terms=examples.terms * (np.array(TERMS) != "p_sick"))
+    blind_loss = _log_loss(examples.sick, _held_out_log_odds(blind, inputs, prior))
+    _, person, counts = np.unique(examples.person, return_inverse=True, return_counts=True)
+    gains = np.bincount(person, blind_loss - _log_loss(examples.sick, log_odds)) / counts
+    return bool(gains.mean() > max(2 * gains.std(ddof=1) / math.sqrt(len(gains)), _LEAST_GAIN))
+
+
+def _scores(examples: _Examples, risk: Floats) -> dict[str, dict[str, float]]:
     scores = {}
     for name, interval_s in REPORT_INTERVALS_S.items():
         rows = examples.interval_s == interval_s

@@ -31,15 +31,9 @@ def start_alerts(a: Alerts) -> None:
 def step_alerts(a: Alerts, thresholds: Thresholds, probability: float, elapsed_s: float) -> bool:
     """Follow `probability`, and say whether the level changed. NaN clears and fades out."""
     before = a.level
-    a.level = CLEAR
-    if probability >= thresholds.warning:
-        a.level = WARNING
-    elif before == WARNING and probability > _release(thresholds.warning, thresholds):
-        a.level = WARNING
-    elif probability >= thresholds.caution:
-        a.level = CAUTION
-    elif before != CLEAR and probability > _release(thresholds.caution, thresholds):
-        a.level = CAUTION
+    warning = _release(thresholds.warning, thresholds) if before == WARNING else thresholds.warning
+    caution = _release(thresholds.caution, thresholds) if before != CLEAR else thresholds.caution
+    a.level = WARNING if probability >= warning else CAUTION if probability >= caution else CLEAR
     gap = _wanted_mitigation(thresholds, probability) - a.mitigation
     if gap != 0.0 and elapsed_s > 0.0:
         eased = gap if abs(gap) < 1e-3 else -gap * math.expm1(-elapsed_s / _EASE_S)
