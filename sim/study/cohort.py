@@ -1,0 +1,129 @@
+"""Across participants: does the sign of curiosity go with the SSQ class?"""
+
+import math
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from firmware_io.errors import DataError
+from firmware_io.jit import Floats
+from firmware_io.tables.text import Cells, read_cells
+from sim.study.analysis import Study
+from sim.study.decoding import Bits
+from sim.study.sources import PERSON_COLUMNS, column
+
+SSQ_CLASSES = ("negligible", "low", "moderate", "high")
+_CLASS_TOPS = (5, 20, 40)
+_PERMUTATIONS = 100_000
+
+
+@dataclass(frozen=True)
+class Participant:
+    name: str
+    ssq: float  # after less before, averaged over their runs
+    ssq_class: str
+    curiosity: float  # the mean of the smoothed series
+    counts: dict[str, int] | None = None  # None, like the next, when curiosity was given
+    habit_suffices: bool | None = None
+    imbalanced: bool | None = None
+
+
+@dataclass(frozen=True)
+class Association:
+    counts: dict[str, list[int]]  # by SSQ class: participants with negative, positive curiosity
+    chi_square: float
+    degrees_of_freedom: int
+    p_chi_square: float
+    p_permutation: float
+    cramers_v: float
+
+
+def ssq_class(ssq: float) -> str:
+    """Each class includes its upper end. Feeling better afterwards is negligible."""
+    return SSQ_CLASSES[bisect_left(_CLASS_TOPS, round(ssq, 9))]
+
+
+def read_participants(path: Path, study_runs: Callable[[list[Path]], Study]) -> list[Participant]:
+    """A row a run: participant, ssq (or ssq_before and ssq_after), and file or curiosity."""
+    cells = read_cells(path)
+    ssq = _ssq_scores(path, cells)
+    files, curiosity = column(cells, "file"), _numbers(path, cells, "curiosity")
+    if files is None and curiosity is None:
+        raise DataError(f"{path} has no column named file or curiosity. Add one.")
+    names = column(cells, *PERSON_COLUMNS, "id", "name") or files or cells.line_numbers
+    rows_by_name = defaultdict(list)
+    for row, (name, line) in enumerate(zip(names, cells.line_numbers, strict=True)):
+        if not name or (files and not files[row]):
+            raise DataError(f"{path}, line {line}, lacks its participant or file. Fill that in.")
+        rows_by_name[str(name)].append(row)
+    participants = []
+    for name, rows in rows_by_name.items():
+        score = float(ssq[rows].mean())
+        if files:
+            try:
+                study = study_runs([path.parent / files[row] for row in rows])
+            except DataError as error:
+                raise DataError(f"Participant {name}: {error}") from error
+            found: Any = (study.smoothed[0].mean(), study.choices.counts, study.habit_suffices)
+            found += (bool(study.choices.imbalances()),)
+        elif curiosity is not None:
+            found = (curiosity[rows].mean(),)
+        participants.append(Participant(name, score, ssq_class(score), *found))
+    return participants
+
+
+def associate(participants: Sequence[Participant], seed: int) -> Association:
+    """Pearson's test. Small studies break its p-value, so one from shuffling stands beside it."""
+    counts = {name: [0, 0] for name in SSQ_CLASSES}
+    for participant in participants:
+        counts[participant.ssq_class][int(participant.curiosity > 0)] += 1
+    table = np.array([row for row in counts.values() if any(row)]).reshape(-1, 2)
+    if len(table) < 2 or not table.sum(axis=0).all():
+        return Association(counts, math.nan, 0, math.nan, math.nan, math.nan)
+    sizes, positives = table.sum(axis=1), table[:, 1]
+    rng = np.random.default_rng(seed)
+    shuffled = rng.multivariate_hypergeometric(sizes, positives.sum(), _PERMUTATIONS)
+    observed = float(_chi_square(positives, sizes))
+    as_extreme = np.count_nonzero(_chi_square(shuffled, sizes) >= observed - 1e-9)
+    freedom, cramers_v = len(table) - 1, math.sqrt(observed / sizes.sum())
+    p_values = _chi_square_tail(observed, freedom), (as_extreme + 1) / (_PERMUTATIONS + 1)
+    return Association(counts, observed, freedom, *p_values, cramers_v)
+
+
+def _chi_square(positives: Bits, sizes: Bits) -> Floats:
+    share = positives.sum(axis=-1, keepdims=True) / sizes.sum()
+    terms = (positives - sizes * share) ** 2 / (sizes * share * (1 - share))
+    return np.asarray(terms.sum(axis=-1), np.float64)
+
+
+def _chi_square_tail(x: float, freedom: int) -> float:
+    """Four classes by two signs leave at most three degrees of freedom."""
+    if freedom == 2:
+        return math.exp(-x / 2)
+    third = math.sqrt(2 * x / math.pi) * math.exp(-x / 2) if freedom == 3 else 0.0
+    return math.erfc(math.sqrt(x / 2)) + third
+
+
+def _ssq_scores(path: Path, cells: Cells) -> Floats:
+    before = _numbers(path, cells, "ssqbefore", "ssqpre", "pressq")
+    after = _numbers(path, cells, "ssqafter", "ssqpost", "postssq")
+    scores = _numbers(path, cells, "ssq") if before is None or after is None else after - before
+    if scores is None:
+        raise DataError(f"{path} has no SSQ. Add a column ssq, or ssq_before and ssq_after.")
+    return scores
+
+
+def _numbers(path: Path, cells: Cells, *names: str) -> Floats | None:
+    texts = column(cells, *names)
+    if texts is None:
+        return None
+    numbers = np.array([cells.number(text) for text in texts])
+    for row in np.flatnonzero(~np.isfinite(numbers)):
+        line, text = cells.line_numbers[row], texts[row][:40]
+        raise DataError(f"{path}, line {line}: {text!r} is not a number. Correct it or its row.")
+    return numbers
