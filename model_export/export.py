@@ -14,13 +14,14 @@ from firmware_io.errors import ModelError
 from firmware_io.jit import Floats
 from model_export.inference import Inputs, as_arrays, predict
 from model_export.tflite.flatbuffer import write_flatbuffer
-from model_export.tflite.models import stream_graph, window_graph
+from model_export.tflite.models import layers_of, stream_graph, window_graph
 from model_export.tflite.tensors import Array
 
 MAX_MEAN_ERROR = 0.01
 MAX_AUC_LOSS = 0.005
-# A drift of one int8 step reorders outputs that lie closer than this, and says nothing.
-_MIN_SPREAD_FOR_AUC = 0.2
+# With closer outputs or fewer windows, one int8 step moves the AUC by more than its limit.
+_MIN_SPREAD_FOR_AUC, _MIN_WINDOWS_FOR_AUC = 0.2, 200
+_HEADROOM = 1.25  # for a wearer who stands or turns a little beyond the calibration data
 _MAX_CALIBRATION_ROWS = 300_000
 
 
@@ -40,20 +41,16 @@ def quantise(
     as_float: bool = False,
 ) -> Quantised:
     """Convert `network` to full-integer int8, or to float. Raises ModelError if it drifts."""
+    if not all(np.isfinite(weights).all() for weights in network.get_weights()):
+        raise ModelError("The model has NaN or infinite weights. Train it again.")
     calibration, check = as_arrays(calibration_inputs), as_arrays(check_inputs)
     fed = check
     if features.is_stream:
         graph = stream_graph(network, *(_spread(part, features) for part in calibration))
     else:
-        gain, shift = _input_scaler(calibration[0], features)
-        graph = window_graph(
-            network, (_spread(calibration[0], features) - shift) / gain, gain, shift
-        )
-        fed = [(check[0] - shift) / gain]
-        if features.scaling == "fixed":
-            mean, sd = np.array(features.mean), np.array(features.sd)
-            mean, sd = mean + shift * sd, gain * sd
-            features = replace(features, mean=tuple(mean.tolist()), sd=tuple(sd.tolist()))
+        gain, shift = _input_scaler(network, calibration[0], features)
+        graph = window_graph(network, _spread(calibration[0], features), gain, shift)
+        fed, features = [(check[0] - shift) / gain], _rescaled(features, gain, shift)
     flatbuffer = write_flatbuffer(graph, as_float)
     if len(flatbuffer) > 0.99 * MAX_FILE_BYTES:
         raise ModelError(f"The file would be over the {MAX_FILE_BYTES >> 20} MB limit for a model.")
@@ -68,7 +65,7 @@ def _spread(inputs: Array, features: Features) -> Array:
     return inputs[np.linspace(0, len(inputs) - 1, count).astype(int)]
 
 
-def _input_scaler(windows: Array, features: Features) -> tuple[Array, Array]:
+def _input_scaler(network: keras.Model, windows: Array, features: Features) -> tuple[Array, Array]:
     """A gain and shift for each channel, which the runtime undoes and the first weights redo.
 
     The input has one int8 scale for all channels, which inches and degrees cannot share. A fixed
@@ -78,7 +75,16 @@ def _input_scaler(windows: Array, features: Features) -> tuple[Array, Array]:
     if features.scaling != "fixed":
         return np.ones(channels, np.float32), np.zeros(channels, np.float32)
     low, high = windows.min(axis=(0, 1)), windows.max(axis=(0, 1))
-    return np.maximum((high - low) / 2, 1e-6), (high + low) / 2
+    if getattr(layers_of(network)[0], "padding", "valid") != "valid":  # zeros are input too
+        low, high = np.minimum(low, 0), np.maximum(high, 0)
+    return np.maximum(_HEADROOM * (high - low) / 2, 1e-4), (high + low) / 2
+
+
+def _rescaled(features: Features, gain: Array, shift: Array) -> Features:
+    if features.scaling != "fixed":
+        return features
+    mean, sd = features.mean + shift * features.sd, gain * features.sd
+    return replace(features, mean=tuple(mean.tolist()), sd=tuple(sd.tolist()))
 
 
 def _float_outputs(network: keras.Model, inputs: list[Array]) -> Floats:
@@ -102,14 +108,15 @@ def _agreement(expected: Floats, actual: Floats, labels: ArrayLike | None) -> di
 
 def _refuse_drift(agreement: dict[str, Any], as_float: bool) -> None:
     low, high = agreement["output_range"]
+    auc_counts = high - low >= _MIN_SPREAD_FOR_AUC and agreement["windows"] >= _MIN_WINDOWS_FOR_AUC
     if not agreement["mean_error"] <= MAX_MEAN_ERROR:
         drift = f"is off by {agreement['mean_error']:.3f} on average (limit {MAX_MEAN_ERROR})"
-    elif high - low >= _MIN_SPREAD_FOR_AUC and agreement.get("auc_loss", 0) > MAX_AUC_LOSS:
+    elif auc_counts and agreement.get("auc_loss", 0) > MAX_AUC_LOSS:
         drift = f"loses {agreement['auc_loss']:.3f} of AUC (limit {MAX_AUC_LOSS})"
     else:
         return
     advice = (
-        "Check that its weights are finite and that its recurrent layers are stable."
+        "Its recurrent layers may be chaotic; train them again with more regularisation."
         if as_float
         else "Calibrate on more varied data, or add --float for a float file."
     )

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import NDArray
 
+from edge.network import open_interpreter
 from firmware_io.jit import Floats
 
 # Windows (n, rows, channels); or for a stream network, [second, amplitude].
@@ -27,8 +27,7 @@ def as_arrays(inputs: Inputs) -> list[NDArray[np.float32]]:
 
 class _Network:
     def __init__(self, flatbuffer: bytes) -> None:
-        self.interpreter = Interpreter(model_content=flatbuffer, num_threads=1)
-        self.interpreter.allocate_tensors()
+        self.interpreter = open_interpreter(flatbuffer)
         self.inputs = self.interpreter.get_input_details()
         self.outputs = self.interpreter.get_output_details()
         self.tensors = {tensor["name"]: tensor for tensor in self.inputs + self.outputs}

@@ -1,6 +1,5 @@
 """The two forms of graph that the runtime accepts: a whole window, or one new second."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import keras
@@ -15,10 +14,10 @@ from model_export.tflite.tensors import Array, Span
 
 
 def window_graph(network: keras.Model, windows: Array, gain: Array, shift: Array) -> Graph:
-    """The graph takes `windows`, where the network takes `windows * gain + shift`."""
+    """The graph takes `(windows - shift) / gain`, where the network takes `windows`."""
     graph = Graph()
-    window = graph.input("window", windows, (1, *windows.shape[1:]), Span())
-    _finish(graph, lower(graph, Flow(window, gain, shift), _stack(network)))
+    window = graph.input("window", (windows - shift) / gain, (1, *windows.shape[1:]), Span(-1, 1))
+    _finish(graph, lower(graph, Flow(window, gain, shift), layers_of(network)))
     return graph
 
 
@@ -70,18 +69,11 @@ def _finish(graph: Graph, flow: Flow) -> None:
     result.tensor.name = "probability"
 
 
-def _stack(network: keras.Layer) -> Sequence[keras.Layer]:
-    """The layers of a model without branches, in order, with models inside it opened up."""
-    if not isinstance(network, keras.Model):
-        return [network]
-    layers = network.layers
-    if not isinstance(network, keras.Sequential):
-        layers = _stack_behind(network.outputs[0])
-        if len(network.outputs) > 1 or layers != network.layers:
-            for layer in network.layers:
-                supported.check_layer(type(layer).__name__, layer.get_config())
-            raise ModelError("The model has branches. Only a plain stack of layers exports.")
-    return [layer for part in layers for layer in _stack(part)]
+def layers_of(network: keras.Layer) -> list[keras.Layer]:
+    """The layers of a model without branches that do something, with inner models opened up."""
+    if isinstance(network, keras.Model):
+        return [layer for part in network.layers for layer in layers_of(part)]
+    return [] if type(network).__name__ in supported.IDLE else [network]
 
 
 def _stack_behind(tensor: keras.KerasTensor) -> list[keras.Layer]:

@@ -1,0 +1,136 @@
+"""The windows that an export is calibrated on, and the separate ones that it is checked on."""
+
+import math
+from collections import defaultdict
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.features import ANGLES, Features
+from edge.training_inputs import Inputs, windows
+from firmware_io.errors import DataError
+from firmware_io.jit import Floats
+from firmware_io.tables.options import ReadOptions
+from model_export.data_options import DataOptions
+from model_export.datasets import Entry, Note, load_dataset
+from model_export.examples import spread
+
+MIN_WINDOWS = 12
+_MAX_ROWS = 1_500_000  # kept in memory: 1,250 windows of 20 s at 60 Hz
+_OVERLAP = 4  # windows that a moment of a recording falls in
+
+
+class Split(NamedTuple):
+    calibration: Inputs
+    check: Inputs
+    labels: Floats | None  # of `check`, if every window has one
+    held_out: str
+
+
+def split_windows(path: Path, features: Features, options: ReadOptions, note: Note) -> Split:
+    if path.is_dir():
+        return _from_dataset(path, features, options, note)
+    inputs = _read_array(path, features)
+    _require_as_stated(inputs, features, path)
+    return _by_time(inputs, np.full(len(inputs), np.nan), path)
+
+
+def _from_dataset(folder: Path, features: Features, read: ReadOptions, note: Note) -> Split:
+    options = DataOptions(
+        sensors=features.sensors, orientation_only=not features.needs_position, read=read
+    )
+    entries = load_dataset(folder, options, note, needs_labels=False).entries
+    by_person = defaultdict(list)
+    for entry in entries:
+        if entry.recording.contents.sensors:
+            cut = _cut(entry, features, max(_most_windows(features) // len(entries), 1))
+            by_person[entry.participant or entry.path] += [cut] if len(cut[0]) else []
+    people = [_joined(cuts) for cuts in by_person.values() if cuts]
+    _require_enough(sum(len(inputs) for inputs, _ in people), folder)
+    if len(people) < 3:
+        return _by_time(*_joined(people), folder)
+    calibration, _ = _joined(people[0::3] + people[2::3])
+    check, labels = _joined(people[1::3])
+    return Split(calibration, check, _known(labels), f"{len(people[1::3])} of {len(people)} people")
+
+
+def _cut(entry: Entry, features: Features, most: int) -> tuple[Inputs, Floats]:
+    t, inputs = windows(entry.recording.samples(), features, features.window_s / _OVERLAP)
+    kept = spread(len(t), most)
+    return inputs[kept], entry.label.at(t[kept]) if entry.label else np.full(len(kept), np.nan)
+
+
+def _joined(cuts: list[tuple[Inputs, Floats]]) -> tuple[Inputs, Floats]:
+    inputs, labels = zip(*cuts, strict=True)
+    return np.concatenate(inputs), np.concatenate(labels)
+
+
+def _by_time(inputs: Inputs, labels: Floats, path: Path) -> Split:
+    """Hold out the middle, since the ends differ most. Neighbours may overlap it, so skip them."""
+    _require_enough(len(inputs), path)
+    third = len(inputs) // 3
+    gap = max(_OVERLAP - 1, third // 10)
+    calibration = np.concatenate([inputs[: third - gap], inputs[gap - third :]])
+    middle = slice(third, -third)
+    return Split(calibration, inputs[middle], _known(labels[middle]), "the middle third")
+
+
+def _known(labels: Floats) -> Floats | None:
+    return None if np.isnan(labels).any() else labels
+
+
+def _most_windows(features: Features) -> int:
+    return min(_MAX_ROWS // features.window_rows, 3000)
+
+
+def _require_enough(count: int, path: Path) -> None:
+    if count < MIN_WINDOWS:
+        raise DataError(
+            f"{path} gives {count} windows, too few to calibrate on some and check on others. "
+            f"Give at least {MIN_WINDOWS}, and better a few hundred."
+        )
+
+
+def _read_array(path: Path, features: Features) -> Inputs:
+    try:
+        array = np.lib.format.open_memmap(path, mode="r")  # which never unpickles
+    except (ValueError, SyntaxError, OverflowError) as error:
+        raise DataError(
+            f"{path} is not a whole .npy file of numbers. "
+            "Give a folder of recordings, or model inputs saved with numpy.save."
+        ) from error
+    shape = (features.window_rows, len(features.channels))
+    if array.shape[1:] != shape or array.dtype.kind not in "fiu":
+        raise DataError(
+            f"{path} holds {array.dtype} of shape {array.shape}. "
+            f"The model takes numbers of shape (windows, {shape[0]}, {shape[1]})."
+        )
+    _require_enough(len(array), path)
+    inputs = array[spread(len(array), _most_windows(features))]
+    if not (np.abs(inputs.astype(float)) < 1e12).all():
+        raise DataError(f"{path} holds NaN, infinite or huge values. Remove those windows.")
+    return np.asarray(inputs, np.float32)
+
+
+def _require_as_stated(inputs: Inputs, features: Features, path: Path) -> None:
+    """Real inputs can show that the runtime was told to feed the model something else."""
+    mean, sd = inputs.mean(axis=1, dtype=float), inputs.std(axis=1, dtype=float)
+    # A channel that barely moves has a smaller sd, where the z-score adds an epsilon.
+    is_z_scored = ((np.abs(mean) < 0.01) & (sd < 1.05)).mean() > 0.95 and np.median(sd) > 0.5
+    if is_z_scored != (features.scaling == "window"):
+        raise DataError(
+            f"The windows in {path} are {'' if is_z_scored else 'not '}z-scored one by one. "
+            "Save exactly what the model takes, or correct --input-scaling."
+        )
+    if features.scaling == "window" or features.angles == "continuous":
+        return
+    half_turn = 180 if features.angle_unit == "deg" else math.pi
+    middle = half_turn if features.angles == "positive" else 0
+    for i, channel in enumerate(features.channels):
+        values = inputs[..., i] * features.sd[i] + features.mean[i]
+        if channel.endswith(ANGLES) and np.abs(values - middle).max() > 1.01 * half_turn:
+            raise DataError(
+                f"{channel} in {path} runs from {values.min():.4g} to {values.max():.4g}, so it is "
+                f"not {features.angles} {features.angle_unit}. Correct the --input options."
+            )
