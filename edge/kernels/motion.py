@@ -20,7 +20,6 @@ from edge.kernels.rates import (
     restart_average,
     restart_track,
     scaled,
-    vector_of,
 )
 from firmware_io.jit import Floats, kernel
 from firmware_io.rotations import inverse, multiply, quaternion_of
@@ -41,7 +40,8 @@ class Motion:
     speed_change: float  # m/s^2, signed
     heard_t: float
     jump_announced: bool
-    pose: Annotated[Floats, "f8", 7]
+    position: Annotated[Floats, "f8", 3]
+    rotation: Annotated[Floats, "f8", 4]
     rig_travel: Track
     rig_turn: Track
     given_speed: Track
@@ -72,7 +72,7 @@ def push_rig(m: Motion, t: float, pose: Floats) -> None:
     step_s = t - m.rig_travel.average.heard_t
     if -SILENT_S <= step_s < _SHORTEST_STEP_S:
         return
-    q = quaternion_of(pose)
+    position, q, old = (pose[0], pose[1], pose[2]), quaternion_of(pose), m.rotation
     norm = q[0] * q[0] + q[1] * q[1] + q[2] * q[2] + q[3] * q[3]
     if not (math.isfinite(t + pose[0] + pose[1] + pose[2]) and 0.25 < norm < 4.0):
         return
@@ -80,13 +80,13 @@ def push_rig(m: Motion, t: float, pose: Floats) -> None:
         restart_track(m.rig_travel, t, 0.0)
         restart_track(m.rig_turn, t, 0.0)
     else:
-        follow(m.rig_travel, t, scaled(minus(vector_of(pose), m.pose), 1 / step_s))
-        x, y, z, w = multiply(q, inverse(quaternion_of(m.pose)))
+        follow(m.rig_travel, t, scaled(minus(position, m.position), 1 / step_s))
+        x, y, z, w = multiply(q, inverse((old[0], old[1], old[2], old[3])))
         sine = max(length((x, y, z)), 1e-12)
         angle_deg = math.copysign(math.degrees(2 * math.atan2(sine, abs(w))), w)
         follow(m.rig_turn, t, scaled((x, y, z), angle_deg / sine / step_s))
-    for i in range(7):
-        m.pose[i] = pose[i]
+    m.position[0], m.position[1], m.position[2] = position
+    old[0], old[1], old[2], old[3] = q
     m.heard_t = t
 
 

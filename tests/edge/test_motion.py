@@ -168,6 +168,13 @@ def test_an_apps_own_derivative_of_a_teleport_is_not_motion():
     assert ticks[:, [ACCEL, TURN, SPEED_CHANGE]] == pytest.approx(0, abs=1e-6)
 
 
+def test_an_announced_jump_is_left_out_of_given_values_too():
+    t = times(2, 20)
+    spike = np.where(t == 10, 1.0, 0.0)
+    samples = merge(make_samples(10, Kind.TELEPORT), direct(t, 2 * spike, 4 * spike, 60 * spike))
+    assert not drive(samples)[:, :LIVE].any()
+
+
 def test_a_rig_moved_by_slower_physics_steps_is_still_moving():
     t = times(120, 30)
     assert drive(rig(t, x=20 * (t // 0.02) * 0.02))[30:, SPEED] == pytest.approx(20, rel=0.05)
