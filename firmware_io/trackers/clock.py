@@ -55,7 +55,7 @@ def step_clock(clock: Clock, instants: int, arrival_s: float) -> None:
 
 @kernel
 def _learn_from_burst(clock: Clock) -> None:
-    margin_s = _USB_MARGIN_S + clock.period_s / 2
+    margin_s = clock.period_s + _USB_MARGIN_S
     expected_s = clock.burst_instants * clock.period_s
     surprise_s = clock.arrival_s - clock.previous_burst_s - expected_s
     clock.previous_burst_s = clock.arrival_s
@@ -65,8 +65,9 @@ def _learn_from_burst(clock: Clock) -> None:
         clock.measured_s = clock.measured_s * kept + took_s
         clock.measured_instants = clock.measured_instants * kept + clock.burst_instants
         # The nominal period stands until jitter can no longer explain the measured one.
-        shortest_s = (clock.measured_s - 2 * margin_s) / clock.measured_instants
-        longest_s = (clock.measured_s + 2 * margin_s) / clock.measured_instants
+        jitter_s = margin_s + _USB_MARGIN_S
+        shortest_s = (clock.measured_s - jitter_s) / clock.measured_instants
+        longest_s = (clock.measured_s + jitter_s) / clock.measured_instants
         clock.period_s = min(max(clock.nominal_period_s, shortest_s), longest_s)
     late_s = clock.arrival_s - clock.t - margin_s
     if late_s > MAX_LAG_S - margin_s:  # frames were lost, not just delayed
