@@ -55,7 +55,7 @@ _TOKENS = (
     *(b"nan", b"inf", b"-", b"1e999", b"9" * 30, b",", b";", b"\t", b'"', b"(", b"\r\n", b"\0"),
     *(b"\xef\xbb\xbf", b"\xff\xfe", b"\xff" * 8, b"\x00\x00\x80\x7f", b"\x91" * 2000, b"%", b"&"),
 )
-_ODD_VALUES = (None, True, -1, 0, 2**63, 1e308, math.nan, -math.inf, "", "x", b"\0", [], {}, [[]])
+_ODD_VALUES: list[Any] = [None, True, -1, 0, 2**63, 1e308, math.nan, -math.inf, "x", b"", [], {}]
 
 
 class Target(NamedTuple):

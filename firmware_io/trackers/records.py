@@ -6,13 +6,14 @@ record, or one byte, so that a good record is found wherever it starts.
 """
 
 import math
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, cast
 
+import numba
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_io.jit import Floats, kernel
+from firmware_io.jit import Floats, Function, kernel
 from firmware_io.rotations import multiply, store_pose
 from firmware_io.samples import Kind, Sample
 from firmware_io.trackers.clock import Clock, step_clock
@@ -27,6 +28,11 @@ _MAX_VALUE = 1e6  # no tracker reports this many inches, centimetres or degrees
 _MAX_STEPS_FOR_DAMAGE = 2  # a longer run of bad bytes is as likely to be a banner
 _SINE = tuple((-1) ** n / math.factorial(2 * n + 1) for n in reversed(range(7)))
 _COSINE = tuple((-1) ** n / math.factorial(2 * n) for n in reversed(range(8)))
+
+
+def _inlined(function: Function) -> Function:
+    """numba cannot cache a kernel that passes another as an argument, unless the call vanishes."""
+    return cast(Function, numba.njit(inline="always")(function))
 
 
 class Stream:
@@ -51,8 +57,27 @@ class Stream:
     clock: Clock
 
 
+State = Sequence[Stream]
+Out = Sequence[Sample]
+
+
+@_inlined
+def scan(
+    read: Callable[[Stream, bytes, int], int],
+    stream: Stream,
+    data: bytes,
+    arrival_s: float,
+    out: Out,
+) -> tuple[int, int]:
+    """Find the records in a byte stream. Returns the samples written and the bytes dealt with."""
+    at = stream.written = 0
+    while at + stream.record_bytes <= len(data):
+        at += take(stream, read(stream, data, at), arrival_s, out)
+    return stream.written, at
+
+
 @kernel
-def take(stream: Stream, station: int, arrival_s: float, out: Sequence[Sample]) -> int:
+def take(stream: Stream, station: int, arrival_s: float, out: Out) -> int:
     """Act on what a codec found at one offset. Returns the number of bytes dealt with."""
     is_sound = station != NOT_A_RECORD
     if station > NO_POSE:
@@ -95,7 +120,7 @@ def pair_at(data: bytes, at: int) -> int:
 
 
 @kernel
-def _advance(stream: Stream, sensor: int, arrival_s: float, out: Sequence[Sample]) -> None:
+def _advance(stream: Stream, sensor: int, arrival_s: float, out: Out) -> None:
     """Step the clock if this record opens an instant, and count any that it shows were missed."""
     clock = stream.clock
     instants = int(sensor <= stream.last_sensor)
@@ -119,15 +144,13 @@ def _advance(stream: Stream, sensor: int, arrival_s: float, out: Sequence[Sample
 
 
 @kernel
-def _count_damage(stream: Stream, arrival_s: float, out: Sequence[Sample]) -> None:
+def _count_damage(stream: Stream, arrival_s: float, out: Out) -> None:
     stream.damaged += 1
     _write_count(stream, Kind.CORRUPT.value, 1, arrival_s, out)
 
 
 @kernel
-def _write_count(
-    stream: Stream, kind: int, count: int, arrival_s: float, out: Sequence[Sample]
-) -> None:
+def _write_count(stream: Stream, kind: int, count: int, arrival_s: float, out: Out) -> None:
     sample, clock = out[stream.written], stream.clock
     stream.written += 1
     if stream.last_sensor >= 0:

@@ -198,4 +198,4 @@ def damage_frames(
 
 def _rise(count: int, cycles: float) -> Floats:
     """A raised cosine from 0, which reaches 1 after half a cycle."""
-    return np.asarray(1 - np.cos(np.linspace(0, 2 * np.pi * cycles, count)), float) / 2
+    return np.asarray(np.sin(np.linspace(0, np.pi * cycles, count)) ** 2, float)

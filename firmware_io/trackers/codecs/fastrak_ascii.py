@@ -1,16 +1,14 @@
 """Polhemus Fastrak, ASCII: the binary record with six fields like `-150.70`, which can touch."""
 
 import re
-from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from firmware_io.jit import kernel
-from firmware_io.samples import Sample
 from firmware_io.trackers.codecs.fastrak import fastrak_station
-from firmware_io.trackers.records import NOT_A_RECORD, Stream, take
+from firmware_io.trackers.records import NOT_A_RECORD, Out, State, Stream, scan
 
 # A field is parsed by summing one table entry a character, as branches on digits mispredict.
 # The sum's low bits are the number in hundredths. The rest spell the four characters before the
@@ -44,14 +42,8 @@ _FACTORS = np.array([*(_factor("".join(text)) for text in product(_CLASSES, repe
 
 
 @kernel
-def decode(
-    state: Sequence[Stream], data: bytes, arrival_s: float, out: Sequence[Sample]
-) -> tuple[int, int]:
-    stream = state[0]
-    at = stream.written = 0
-    while at + stream.record_bytes <= len(data):
-        at += take(stream, _read(stream, data, at), arrival_s, out)
-    return stream.written, at
+def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
+    return scan(_read, state[0], data, arrival_s, out)
 
 
 @kernel

@@ -1,31 +1,24 @@
 """Hatire: `AA AA`, a code, three angles and three translations as floats, `55 55`."""
 
-from collections.abc import Sequence
-
 from firmware_io.jit import kernel
-from firmware_io.samples import Sample
 from firmware_io.trackers.records import (
     COUNTER_PERIOD,
     NO_POSE,
     NOT_A_RECORD,
+    Out,
+    State,
     Stream,
     pair_at,
     read_floats,
-    take,
+    scan,
 )
 
 _MESSAGE_CODES = 2000, 9999  # these frames hold text
 
 
 @kernel
-def decode(
-    state: Sequence[Stream], data: bytes, arrival_s: float, out: Sequence[Sample]
-) -> tuple[int, int]:
-    stream = state[0]
-    at = stream.written = 0
-    while at + stream.record_bytes <= len(data):
-        at += take(stream, _read(stream, data, at), arrival_s, out)
-    return stream.written, at
+def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
+    return scan(_read, state[0], data, arrival_s, out)
 
 
 @kernel

@@ -1,18 +1,13 @@
 """opentrack's UDP output: a datagram of six little-endian float64, position first."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from firmware_io.jit import kernel
-from firmware_io.samples import Sample
-from firmware_io.trackers.records import NOT_A_RECORD, Stream, pair_at, take
+from firmware_io.trackers.records import NOT_A_RECORD, Out, State, pair_at, take
 
 
 @kernel
-def decode(
-    state: Sequence[Stream], data: bytes, arrival_s: float, out: Sequence[Sample]
-) -> tuple[int, int]:
+def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
     stream, station = state[0], NOT_A_RECORD
     # Each datagram stands alone, so each bad one is counted.
     stream.written = stream.skipped_bytes = stream.damaged = 0
