@@ -16,6 +16,7 @@ from typing import Any, TypeVar, cast, get_args
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -36,6 +37,7 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+@cache  # numba recognises the same dtype object at once, but compares an equal one field by field
 def layout(record: type) -> np.dtype[np.void]:
     """The C-aligned dtype of an annotated class.
 
@@ -68,6 +70,25 @@ def cache_folder() -> Path | None:
     return folder
 
 
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Tells a person at a terminal, once, why nothing seems to be happening."""
+
+    given = False
+
+    def on_start(self, compilation: Any) -> None:
+        is_ours = compilation.data["dispatcher"].targetoptions.get("_nrt") is False
+        if is_ours and not self.given and os.isatty(2):
+            self.given = True
+            cached = "; later starts skip this" if cache_folder() else ""
+            os.write(2, f"Compiling kernels for this machine{cached}.\n".encode())
+
+    def on_end(self, compilation: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())
+
+
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
     folder = cache_folder()
     jit = numba.njit(
@@ -76,6 +97,7 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
         error_model="numpy",
         fastmath=fastmath,
         no_cfunc_wrapper=True,
+        forceinline=True,  # calls pass each array as seven words, which doubled the cost of a pose
     )
     # numba reads the setting as it decorates; the host program's own kernels keep theirs.
     host_folder = numba.config.CACHE_DIR

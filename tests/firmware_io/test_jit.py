@@ -1,0 +1,46 @@
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.conftest import ROOT
+
+CALLER = """
+from firmware_io.callee import answer
+from firmware_io.jit import kernel
+
+@kernel
+def ask():
+    return answer()
+"""
+CALLEE = "from firmware_io.jit import kernel\n@kernel\ndef answer():\n    return {}\n"
+PROGRAM = "from firmware_io.caller import ask; print(ask(), sum(ask.stats.cache_hits.values()))"
+
+
+@pytest.fixture
+def package(tmp_path):
+    (folder := tmp_path / "firmware_io").mkdir()
+    for name in ("__init__.py", "jit.py"):
+        shutil.copy(ROOT / "firmware_io" / name, folder)
+    (folder / "caller.py").write_text(CALLER)
+    (folder / "callee.py").write_text(CALLEE.format(1))
+    return folder
+
+
+def answer_and_cache_hits(package, cache):
+    environment = os.environ | {"SEALEGS_CACHE": str(cache)}
+    command = [sys.executable, "-B", "-c", PROGRAM]
+    return subprocess.check_output(command, cwd=package.parent, env=environment, text=True).split()
+
+
+def test_kernels_are_cached_but_never_stale(package, tmp_path):
+    assert answer_and_cache_hits(package, tmp_path / "cache") == ["1", "0"]
+    assert answer_and_cache_hits(package, tmp_path / "cache") == ["1", "1"]
+    (package / "callee.py").write_text(CALLEE.format(2))
+    assert answer_and_cache_hits(package, tmp_path / "cache") == ["2", "0"]
+
+
+def test_kernels_run_where_nothing_can_be_cached(package):
+    assert answer_and_cache_hits(package, package / "jit.py" / "not a folder") == ["1", "0"]
