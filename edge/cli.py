@@ -41,6 +41,15 @@ _EXTRA_OF_MODULE = {
     "scipy": "study",
     "neurokit2": "eda",
 }
+_MAY_NEED_SCIPY = ("decode", "train", "evaluate", "export")
+
+
+class WithoutScipy:
+    """An import hook. numba loads scipy wherever it is installed, which the kernels never use."""
+
+    def find_spec(self, name: str, path: object = None, target: object = None) -> None:
+        if name == "scipy":
+            raise ModuleNotFoundError(name=name)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -49,6 +58,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         args = _parser(words[0]).parse_args(words)
+        if words[0] not in _MAY_NEED_SCIPY:
+            sys.meta_path.insert(0, WithoutScipy())
         status: int = args.run(args) or 0
         sys.stdout.flush()
     except SealegsError as error:

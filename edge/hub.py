@@ -1,7 +1,7 @@
 """A pipeline for each wearer of a stream, all on one interpreter and one time axis."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 
 from edge.events import Event
@@ -9,7 +9,6 @@ from edge.model_file import Model
 from edge.network import Network
 from edge.pipeline import Pipeline, check_contents
 from edge.settings import Settings
-from firmware_io.recordings import Recording
 from firmware_io.samples import Contents, Samples
 
 
@@ -60,16 +59,3 @@ class Hub:
         self._stream_start = stream_start
         for pipeline in self.pipelines.values():
             pipeline.stream_start = stream_start
-
-
-def replay_events(recording: Recording, model: Model, settings: Settings) -> Iterator[list[Event]]:
-    """A recording's events, batch by batch. Refuses at once a model that it cannot feed."""
-    hub = Hub(model, settings, recording.contents, recording.device_name)
-
-    def batches() -> Iterator[list[Event]]:
-        for wearer, samples in recording.blocks():
-            if events := hub.push(wearer, samples):
-                yield events
-        yield hub.finish()
-
-    return batches()

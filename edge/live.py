@@ -20,8 +20,7 @@ from firmware_io.trackers.address import TrackerAddress, parse_tracker
 
 _TICK_S = 0.1
 # Waking for every frame costs far more than decoding it. So serial bytes collect in the kernel
-# for a nap at a time, except in the last moments before an estimate is due.
-_NAP_S = 0.05
+# for a tick at a time, except in the last moments before an estimate is due.
 _PROMPT_S = 0.035
 _BYTES = int(EntryKind.BYTES)
 
@@ -102,15 +101,14 @@ class LiveLoop:
         while now_s < duration_s and not self.stopping:
             if now_s >= tend_s:
                 self._tend(now_s)
-                tend_s = now_s + _TICK_S
+                tend_s = now_s + 0.9 * _TICK_S  # so that it shares a wake-up with the next read
             ready = self._unnapped.poll((awake_s - now_s) * ms_per_s) if now_s < awake_s else None
-            if not ready:
-                ready = self._all.poll(max(tend_s - clock(), _NAP_S) * ms_per_s)
+            ready = ready or self._all.poll(_TICK_S * ms_per_s)
             now_s = clock()
             for fd, _ in ready:
                 if self._read(fd, now_s):
                     due_s = min(consumer.due_s for consumer in self._consumers)
-                    awake_s = min(now_s + _NAP_S, due_s - _PROMPT_S)
+                    awake_s = min(now_s + _TICK_S, due_s - _PROMPT_S)
 
     def _read(self, fd: int, now_s: float) -> bool:
         """True if a serial tracker spoke."""

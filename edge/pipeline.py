@@ -195,9 +195,22 @@ def check_contents(features: Features, contents: Contents) -> str | None:
 
 def _trial(wearer: int, t: float, values: Sequence[float]) -> Trial:
     action, outcome, curiosity, curiosity_sd, rest, accelerate, unvaried, speed, msdv = values
-    choice, reason = (int(action), int(outcome)), _UNVARIED[int(unvaried)]
-    decoded = (_or_none(curiosity), _or_none(curiosity_sd), rest, accelerate)
-    return Trial("trial", wearer, t, *choice, *decoded, not reason, reason, speed, _or_none(msdv))
+    reason = _UNVARIED[int(unvaried)]
+    return Trial(
+        type="trial",
+        wearer=wearer,
+        t=t,
+        action=int(action),
+        outcome=int(outcome),
+        curiosity=_or_none(curiosity),
+        curiosity_sd=_or_none(curiosity_sd),
+        belief_rest=rest,
+        belief_accelerate=accelerate,
+        informative=reason is None,
+        reason=reason,
+        speed=speed,
+        msdv=_or_none(msdv),
+    )
 
 
 def _or_none(value: float) -> float | None:

@@ -13,7 +13,7 @@ from pathlib import Path
 
 from edge.cli import note
 from edge.events import Event, Hello, Status
-from edge.hub import replay_events
+from edge.hub import Hub
 from edge.model_file import Model, load_model
 from edge.pipeline import Pipeline, hello
 from edge.settings import Settings, settings_from
@@ -34,6 +34,19 @@ def open_for_replay(path: Path, args: argparse.Namespace) -> tuple[Recording, Mo
     args = copy.copy(args)
     settings = settings_from(args, recording.settings)
     return recording, load_model(args.model), settings
+
+
+def replay_events(recording: Recording, model: Model, settings: Settings) -> Iterator[list[Event]]:
+    """A recording's events, batch by batch. Refuses at once a model that it cannot feed."""
+    hub = Hub(model, settings, recording.contents, recording.device_name)
+
+    def batches() -> Iterator[list[Event]]:
+        for wearer, samples in recording.blocks():
+            if events := hub.push(wearer, samples):
+                yield events
+        yield hub.finish()
+
+    return batches()
 
 
 def replay_files(args: argparse.Namespace, output: Output) -> bool:

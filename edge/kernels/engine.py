@@ -15,7 +15,7 @@ import math
 from collections.abc import Sequence
 from enum import IntEnum
 
-from edge.kernels.forecast import add_report, set_mssq
+from edge.kernels.forecast import MAX_FMS, MAX_MSSQ, add_report, set_mssq
 from edge.kernels.guard import Verdict
 from edge.kernels.motion import expect_jump, push_motion, push_rig
 from edge.kernels.queue import has_room_for_tick
@@ -160,14 +160,15 @@ def _apply_other(wearer: Wearer, sample: Sample, t: float) -> None:
     elif kind == Kind.MOTION:
         if not wearer.paused:
             push_motion(wearer.motion, t, value, sample.values[1], sample.values[2])
-    elif kind == Kind.REPORT and 0.0 <= value <= 20.0:
+    elif kind == Kind.REPORT and 0.0 <= value <= MAX_FMS:
         add_report(wearer.forecast, wearer.coefficients, value)
         wearer.trials.report_fms, wearer.trials.report_s = value, t
-    elif kind == Kind.MSSQ and 0.0 <= value <= 54.0:
+    elif kind == Kind.MSSQ and 0.0 <= value <= MAX_MSSQ:
         set_mssq(wearer.forecast, value)
     elif kind == Kind.PAUSE:
-        wearer.paused = value != 0.0
-        expect_jump(wearer.motion)
+        if wearer.paused != (value != 0.0):  # an app may repeat its state in every message
+            wearer.paused, wearer.resumed_s = not wearer.paused, t
+            expect_jump(wearer.motion)
     elif kind == Kind.TELEPORT:
         expect_jump(wearer.motion)
     elif kind == Kind.RECENTRE:

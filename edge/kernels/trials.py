@@ -3,6 +3,7 @@
 import math
 from enum import IntEnum
 
+from edge.kernels.forecast import SICK_FMS
 from edge.kernels.ifep import Curiosity, observe_trial, start_curiosity
 from edge.kernels.motion import Motion
 from edge.kernels.queue import EventQueue, EventType, emit
@@ -12,7 +13,6 @@ from firmware_io.jit import kernel
 TRIAL_TICKS = 80
 _TICK_S = 0.1
 _ENOUGH_TICKS = 60  # a trial that is less covered than this is skipped
-_SICK_FMS = 8.0
 _REPORT_LASTS_S = 120.0
 _BOTH = 0b11
 
@@ -110,7 +110,7 @@ def _outcome_margin(trials: Trials, now_s: float, msdv: float, p_sick: float) ->
     source = trials.outcome_source
     if source == OutcomeSource.REPORT:
         is_fresh = now_s - trials.report_s <= _REPORT_LASTS_S
-        return trials.report_fms - _SICK_FMS + 1e-9 if is_fresh else math.nan
+        return trials.report_fms - SICK_FMS + 1e-9 if is_fresh else math.nan
     if source == OutcomeSource.NETWORK or (source == OutcomeSource.AUTO and math.isnan(msdv)):
         return p_sick - 0.5
     return msdv - trials.msdv_threshold

@@ -20,6 +20,7 @@ from firmware_io.jit import kernel
 
 TICKS_PER_S = 10
 _HEARTBEAT_TICKS = 50
+_RESUME_S = 1.0  # how long after a pause the app has to send motion again
 _LOGIT_MARGIN = 1 / 512  # half an int8 step: keeps a saturated output finite
 
 
@@ -58,6 +59,7 @@ class Wearer:
     queue: EventQueue
     p_sick: float
     paused: bool
+    resumed_s: float
     dropped: int
     corrupt: int
     status_key: int
@@ -72,7 +74,7 @@ def start_wearer(wearer: Wearer) -> None:
     clock = wearer.clock
     clock.started = wearer.paused = wearer.awaits_network = False
     clock.waiting_since = wearer.p_sick = math.nan
-    clock.now_s = 0.0
+    clock.now_s, wearer.resumed_s = 0.0, -math.inf
     clock.tick, clock.last_tick, clock.behind_count = 1, 0, 0
     wearer.status_key = -1
     start_sensors(wearer.sensors)
@@ -145,7 +147,8 @@ def _step_trials(wearer: Wearer, tick_s: float) -> None:
 @kernel
 def _report_status(wearer: Wearer, warmup: float) -> None:
     has_poses, has_risk = any_seen(wearer.sensors), not math.isnan(wearer.forecast.risk)
-    if wearer.paused:
+    is_resuming = wearer.clock.tick / TICKS_PER_S < wearer.resumed_s + _RESUME_S
+    if wearer.paused or (is_resuming and not (wearer.motion.live or has_poses)):
         state = State.PAUSED
     elif wearer.sensors.tracking:
         state = State.WARMING_UP if math.isnan(wearer.p_sick) else State.TRACKING

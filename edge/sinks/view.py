@@ -6,7 +6,6 @@ from edge.events import LEVEL_NAMES
 
 _CLEAR_LINE = "\r\x1b[K"
 _COLOURS = ("", "\x1b[33m", "\x1b[31m")
-_BAR_CELLS = 20
 
 
 class View:
@@ -30,7 +29,7 @@ class View:
         if event["type"] == "estimate":
             self._bottom_line, text = prefix + text, ""
         elif event["type"] == "status" and event["state"] == "warming_up":
-            self._bottom_line = f"{prefix}warming up {_bar(event['warmup'])}"
+            self._bottom_line = f"{prefix}warming up {_bar(event['warmup'], 20)}"
         elif event["type"] == "status" and event["state"] != "tracking":
             self._bottom_line = ""
         colour = _COLOURS[event["level"]] if event["type"] == "alert" else ""
@@ -49,10 +48,11 @@ class View:
         return f"model {event['model']} ({', '.join(event['sensors'])}): {score}"
 
     def _estimate(self, event: dict[str, Any]) -> str:
-        lead = event["p_sick"] if event["risk"] is None else event["risk"]
-        known = [key for key in ("p_sick", "risk", "dose", "mitigation") if event[key] is not None]
-        values = "  ".join(f"{key} {event[key]:.2f}" for key in known)
-        return f"{_bar(lead or 0.0, 10 if len(known) > 2 else _BAR_CELLS)} {values}"
+        known = [key for key in ("p_sick", "risk") if event[key] is not None]
+        parts = [f"{key} {_bar(event[key], 14 // len(known))} {event[key]:.2f}" for key in known]
+        if event["dose"] is not None:
+            parts.append(f"dose {event['dose']:.0f}")
+        return "  ".join([*parts, f"mitigation {event['mitigation']:.2f}"])
 
     def _trial(self, event: dict[str, Any]) -> str:
         choice = f"{('rest', 'accelerate')[event['action']]}, {('well', 'sick')[event['outcome']]}"
@@ -77,6 +77,6 @@ class View:
         return text
 
 
-def _bar(share: float, cells: int = _BAR_CELLS) -> str:
+def _bar(share: float, cells: int) -> str:
     filled = round(share * cells)
     return "█" * filled + "·" * (cells - filled)

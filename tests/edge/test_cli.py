@@ -1,0 +1,97 @@
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from edge.cli import COMMANDS
+from tests.conftest import ROOT
+
+
+def loaded_after(code):
+    program = f"import sys\n{code}\nprint(*sys.modules, file=sys.stderr)"
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    return {name.partition(".")[0] for name in done.stderr.decode().split()}
+
+
+def lines_of(done):
+    return [json.loads(line) for line in done.stdout.splitlines()]
+
+
+@pytest.fixture
+def ride(tmp_path):
+    rows = "".join(f"{i / 2},{i % 5},30\n" for i in range(121))
+    (path := tmp_path / "ride.csv").write_text(f"t,speed,turn_rate\n{rows}")
+    return path
+
+
+def test_help_loads_nothing_heavy():
+    code = f"""
+import contextlib, sealegs.__main__
+for words in [[], *([name] for name in {list(COMMANDS)})]:
+    with contextlib.suppress(SystemExit):
+        sealegs.__main__.main([*words, "--help"])
+"""
+    assert not loaded_after(code) & {"numpy", "numba", "tensorflow", "scipy"}
+
+
+def test_the_runtime_imports_neither_tensorflow_nor_scipy(ride):
+    loaded = loaded_after(f"from edge.cli import main; main(['replay', '{ride}'])")
+    assert "numba" in loaded
+    assert not loaded & {"tensorflow", "keras", "scipy", "sim", "model_export"}
+
+
+def test_imports_point_one_way():
+    banned = {"firmware_io": "edge|sim|model_export", "edge": "sim|model_export"}
+    for package, others in (banned | {"sim": "model_export", "model_export": "sim"}).items():
+        for path in (ROOT / package).rglob("*.py"):
+            assert not re.search(rf"^\s*(from|import) ({others})\b", path.read_text(), re.M), path
+
+
+def test_a_real_quest_recording_gives_estimates_and_trials(sealegs, shared):
+    done = sealegs("replay", shared / "data/formats/unity_tuples_head.csv", "--json")
+    types = [event["type"] for event in lines_of(done)]
+    assert types[0] == "hello" and types.count("estimate") > 30 and types.count("trial") > 3
+    assert "unity" in done.stderr.lower()
+
+
+def test_a_real_walk_gives_both_actions(sealegs, shared):
+    walk = min((shared / "data/navigation").glob("*.csv"))
+    events = lines_of(sealegs("replay", walk, "--json"))
+    assert {event["action"] for event in events if event["type"] == "trial"} == {0, 1}
+
+
+@pytest.mark.parametrize("jobs", [1, 2])
+def test_many_files_come_out_in_order_past_a_bad_one(sealegs, ride, jobs):
+    alone = [e for e in lines_of(sealegs("replay", ride, "--json")) if e["type"] == "estimate"]
+    done = sealegs("replay", ride, "absent.csv", ride, "--json", "--jobs", jobs, status=1)
+    together = [event for event in lines_of(done) if event["type"] == "estimate"]
+    assert together == alone + [event | {"wearer": 1} for event in alone]
+    assert "absent.csv does not exist" in done.stderr
+
+
+def test_events_prints_a_log_or_a_pipe(sealegs, ride, tmp_path):
+    sealegs("replay", ride, "--mssq", 30, "--emit", log := tmp_path / "log")
+    saved = lines_of(sealegs("events", log, "--json"))
+    direct = lines_of(sealegs("replay", ride, "--mssq", 30, "--json"))
+    risks = [[e["risk"] for e in events if "risk" in e] for events in (saved, direct)]
+    assert len(risks[0]) == 60 and risks[0] == pytest.approx(risks[1], abs=2e-6)
+    assert b"trial: accelerate" in sealegs("events", input=log.read_bytes(), text=False).stdout
+
+
+def test_a_recording_is_never_its_own_target(sealegs, ride):
+    before = ride.read_bytes()
+    sealegs("replay", ride, "--emit", ride, "--overwrite", status=1)
+    assert ride.read_bytes() == before
+
+
+def test_the_documented_python_examples_run(tmp_path, ride):
+    code = "\n".join(
+        re.findall(r"```python\n(.*?)```", (ROOT / "docs/python.md").read_text(), re.S)
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    assert "Estimate(" in done.stdout and "Trial(" in done.stdout

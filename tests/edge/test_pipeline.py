@@ -1,0 +1,161 @@
+from dataclasses import replace
+from itertools import pairwise
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from edge.events import pack_event
+from edge.model_file import load_model
+from edge.pipeline import Pipeline
+from firmware_io.errors import ModelError, UsageError
+from firmware_io.samples import SAMPLE, Contents, Kind, make_samples, merge
+from sim.wearer import simulate_wearer
+from tests.edge.streams import (
+    body_samples,
+    events_of,
+    head_samples,
+    of_type,
+    ride,
+    state_changes,
+    wearer_poses,
+)
+
+MIXED = merge(head_samples(45), ride(45), make_samples([5, 30], Kind.REPORT, [[2], [9]]))
+
+
+def test_the_first_estimate_comes_after_twenty_seconds():
+    estimates = of_type(events_of(head_samples(25)), "estimate")
+    assert [estimate.t for estimate in estimates] == [20, 21, 22, 23, 24, 25]
+    assert all(e.risk is None and e.dose is None and 0 < e.p_sick < 1 for e in estimates)
+
+
+@pytest.mark.parametrize("update_hz", [0.2, 2, 10])
+def test_the_update_rate_does_not_change_the_answer(update_hz):
+    samples = body_samples(wearer_poses(41))
+    usual = {e.t: e.p_sick for e in of_type(events_of(samples, "demo"), "estimate")}
+    other = of_type(events_of(samples, "demo", update_hz=update_hz), "estimate")
+    assert np.diff([e.t for e in other]) == pytest.approx(1 / update_hz)
+    assert all(e.p_sick == usual[e.t] for e in other if e.t % 1 == 0)
+
+
+@given(st.lists(st.integers(0, len(MIXED)), max_size=30))
+def test_batching_makes_no_difference(cuts):
+    pipeline, edges = Pipeline(), [0, *sorted(cuts), len(MIXED)]
+    events = [event for a, b in pairwise(edges) for event in pipeline.push(MIXED[a:b])]
+    assert events + pipeline.finish() == events_of(MIXED)
+
+
+def test_one_frame_at_a_time_is_the_same_as_a_batch():
+    pipeline, events = Pipeline(), []
+    for t, kind, values in MIXED.tolist():
+        if kind == Kind.HEAD:
+            events += pipeline.push_pose(t, values)
+        elif kind == Kind.MOTION:
+            events += pipeline.push_motion(t, *values[:3])
+        else:
+            events += pipeline.push_signal(t, Kind(kind), values[0])
+    assert events + pipeline.finish() == events_of(MIXED)
+    with pytest.raises(UsageError, match="seven numbers"):
+        pipeline.push_pose(0, [1, 2, 3])
+
+
+@given(st.integers(0, 2**32))
+def test_any_samples_give_finite_events(seed):
+    random = np.random.default_rng(seed)
+    samples = MIXED.copy()
+    wild = np.zeros(40, SAMPLE)
+    wild["t"], wild["kind"] = random.uniform(-10, 60, 40), random.integers(-2, 18, 40)
+    wild["values"] = random.choice([0, 1, -3, 1e300, np.inf, np.nan], (40, 7))
+    samples[random.integers(0, len(samples), 40)] = wild
+    events = events_of(samples)
+    assert events
+    assert all(np.isfinite(v) for event in events for v in event if isinstance(v, float))
+
+
+def test_an_estimate_fits_48_bytes_whatever_it_holds():
+    estimate = of_type(events_of(MIXED), "estimate")[-1]
+    assert None not in estimate
+    assert len(pack_event(estimate._replace(wearer=2**31, t=1e9 + 0.1))) <= 48
+
+
+def test_trials_follow_virtual_motion_and_explain_a_missing_curiosity():
+    trials = of_type(events_of(ride(40)), "trial")
+    assert [(trial.t, trial.action) for trial in trials] == [(8 * i + 8, i % 2) for i in range(5)]
+    assert (trials[0].curiosity, trials[0].informative) == (None, False)
+    assert trials[0].reason == "actions and outcomes have not varied"
+    assert trials[1].informative and trials[1].curiosity_sd > 0
+    assert trials[1].belief_accelerate > 0.5 > trials[1].belief_rest
+
+
+def test_the_filter_is_seeded():
+    first, again, other = (of_type(events_of(ride(80), seed=s), "trial") for s in (1, 1, 2))
+    assert first == again != other
+
+
+def test_with_a_tracker_alone_the_head_acts_and_the_network_judges():
+    poses = simulate_wearer(np.repeat([0.0, 1.0], 6000), 100, seed=3)
+    poses[9600:, :, 0] += 0.005 * np.arange(2400)[:, None]  # walks off at 0.5 m/s
+    events = events_of(body_samples(poses), "demo")
+    trials = {trial.t: trial for trial in of_type(events, "trial")}
+    assert [(trials[t].action, trials[t].outcome) for t in (48, 96)] == [(0, 0), (0, 1)]
+    assert (trials[112].action, trials[112].msdv) == (1, None)
+    assert trials[112].speed == pytest.approx(0.5, abs=0.05)
+
+
+def test_self_reports_can_be_the_outcome():
+    samples = merge(ride(40), make_samples([10, 26], Kind.REPORT, [[8], [7]]))
+    trials = of_type(events_of(samples, outcome="report"), "trial")
+    assert [(trial.t, trial.outcome) for trial in trials] == [(16, 1), (24, 1), (32, 0), (40, 0)]
+
+
+@pytest.mark.parametrize(
+    ("card", "alerts"),
+    [
+        ({"auc_interval": (0.7, 0.9)}, True),
+        ({"auc_interval": (0.45, 0.9)}, False),
+        ({"auc_interval": None, "architecture": "imported"}, True),
+        ({"auc_interval": None}, False),
+    ],
+)
+def test_alerts_follow_p_sick_only_for_a_model_with_skill_or_an_import(card, alerts):
+    model = load_model("demo")
+    model = replace(model, card=replace(model.card, **card))
+    events = events_of(body_samples(wearer_poses(40, sickness=1)), model)
+    assert [alert.evidence for alert in of_type(events, "alert")][-1:] == [["p_sick"]] * alerts
+    assert (of_type(events, "estimate")[-1].mitigation > 0) == alerts
+    assert "virtual motion or self-reports" in of_type(events, "status")[-1].advice
+
+
+def test_a_pause_is_rest():
+    paused = events_of(merge(ride(100), make_samples([30, 90], Kind.PAUSE, [[1], [0]])))
+    dose = {estimate.t: estimate.dose for estimate in of_type(paused, "estimate")}
+    assert dose[89] < dose[35]
+    assert [trial.t for trial in of_type(paused, "trial") if 32 < trial.t < 96] == []
+    assert state_changes(paused) == ["tracking", "paused", "tracking"]
+
+
+def test_saying_not_paused_in_every_message_changes_nothing():
+    motion = ride(30)
+    motion["values"][:, 1:3] = np.nan
+    assert events_of(merge(make_samples(motion["t"], Kind.PAUSE), motion)) == events_of(motion)
+
+
+def test_a_new_wearer_starts_afresh_on_the_same_time_axis():
+    second = MIXED.copy()
+    second["t"] += 100
+    events = events_of(np.concatenate([MIXED, make_samples(45.05, Kind.NEW_WEARER), second]))
+    first, later = ([e for e in of_type(events, "estimate") if e.wearer == w] for w in (0, 1))
+    assert [e.t for e in later] == [e.t + 100 for e in first]
+    assert [e.risk for e in later] == pytest.approx([e.risk for e in first], abs=0.01)
+
+
+def test_a_source_that_cannot_feed_the_model_is_refused_unless_it_has_app_data():
+    with pytest.raises(ModelError, match="needs the torso and pelvis pose"):
+        events_of(MIXED, "demo", Contents(("head",)))
+    with pytest.raises(ModelError, match="orientation-only"):
+        events_of(MIXED, contents=Contents(("head",), has_position=False))
+    events = events_of(MIXED, contents=Contents(("head",), has_position=False, has_app_data=True))
+    assert {estimate.p_sick for estimate in of_type(events, "estimate")} == {None}
+    assert of_type(events, "status")[-1].advice == "p_sick needs position"
