@@ -1,0 +1,124 @@
+"""CPU from a Flock's bytes to msgpack events: Sealegs against the baseline, in one run.
+
+All three contestants get the same reads, and take turns at every ten seconds of stream. The first
+20 s, in which the baseline runs no network, are not counted.
+"""
+
+import argparse
+import math
+import time
+from collections.abc import Callable, Iterator
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.baseline import BaselinePipeline
+from benchmarks.conversions import Conversion
+from benchmarks.rivals import STREAM_MODELS, paper_model, stock_by_speed
+from edge.events import pack_event
+from edge.model_file import load_model
+from edge.pipeline import Pipeline
+from edge.settings import Settings
+from firmware_io.trackers.address import parse_tracker
+from firmware_io.trackers.decoder import Decoder
+from sim.bench.results import aligned
+from sim.emulators import encode
+from sim.wearer import simulate_wearer
+
+SCALE_IN = 72
+_TURN_S, _WARM_UP_S, _CLIP_S = 10, 20, 300
+
+Feed = Callable[[bytes, float], list[bytes]]
+Reads = list[tuple[bytes, float]]
+
+
+class Case(NamedTuple):
+    sensors: int = 3
+    rate_hz: int = 100
+    update_hz: int = 1
+    seconds: int = 60
+    read_s: float = 0.1  # as `sealegs run` reads; 0 is a frame at a time
+
+
+def sealegs_feed(model: str, case: Case) -> Feed:
+    url = f"flock?sensors={case.sensors}&scale={SCALE_IN}&rate={case.rate_hz}"
+    decode = Decoder(parse_tracker(url), first_read_s=case.read_s + 0.02).decode
+    pipeline = Pipeline(load_model(model), Settings(update_hz=case.update_hz))
+    pipeline.warm_up()
+
+    def feed(data: bytes, arrival_s: float) -> list[bytes]:
+        events = pipeline.push(decode(data, arrival_s))
+        return [pack_event(event) for event in events] if events else []
+
+    return feed
+
+
+def turns(case: Case, seed: int) -> Iterator[Reads]:
+    """A simulated wearer, played forwards and backwards for as long as it takes."""
+    rate_hz, total_s = case.rate_hz, case.seconds + _WARM_UP_S
+    sickness = np.linspace(0, 1, min(total_s, _CLIP_S) * rate_hz)
+    poses = simulate_wearer(sickness, rate_hz, seed, case.sensors)
+    frames = encode("flock", np.concatenate([poses, poses[::-1]]), scale_in=SCALE_IN)
+    per_read = max(case.read_s * rate_hz, 1)
+    cuts = [math.ceil(i * per_read - 1e-9) for i in range(round(_TURN_S * rate_hz / per_read) + 1)]
+    for first in range(0, total_s * rate_hz, _TURN_S * rate_hz):
+        at = first % len(frames)
+        yield [
+            (b"".join(frames[at + a : at + b]), (first + b) / rate_hz) for a, b in pairwise(cuts)
+        ]
+
+
+def measure(case: Case, stock: Conversion, seed: int) -> list[float]:
+    """Microseconds of CPU a second of stream, for the baseline, `stream` and `paper`."""
+    feeds = [
+        BaselinePipeline(stock.run, case.sensors, SCALE_IN, case.update_hz).feed,
+        sealegs_feed(STREAM_MODELS[case.sensors], case),
+        sealegs_feed(str(paper_model(case.sensors)), case),
+    ]
+    spent_s, estimates = np.zeros(3), np.zeros(3)
+    for turn, reads in enumerate(turns(case, seed)):
+        for contestant, feed in enumerate(feeds):
+            started_s = time.process_time()
+            events = [feed(data, arrival_s) for data, arrival_s in reads]
+            took_s = time.process_time() - started_s
+            if turn * _TURN_S >= _WARM_UP_S:
+                spent_s[contestant] += took_s
+                estimates[contestant] += sum(b"estimate" in e for read in events for e in read)
+    expected = case.seconds * case.update_hz
+    if (abs(estimates - expected) > 1 + case.update_hz).any():
+        raise SystemExit(f"{case}: {estimates} estimates where {expected} were due")
+    return list(1e6 * spent_s / case.seconds)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--full", action="store_true", help="every input, up to ten hours long")
+    parser.add_argument("--seed", type=int, default=int(time.time()), help="default: a new wearer")
+    args = parser.parse_args()
+    cases = [Case(seconds=600), Case(update_hz=10)]
+    if args.full:
+        cases = [Case(s, r, u) for u, s, r in product((1, 10), (1, 3), (60, 72, 100, 240))]
+        cases += [Case(read_s=0), Case(read_s=1), Case(1, seconds=36_000), Case(seconds=36_000)]
+    fastest = {}
+    for sensors in sorted({case.sensors for case in cases}):
+        ranking = stock_by_speed(sensors)
+        fastest[sensors] = next(iter(ranking.values()))[0]
+        speeds = ", ".join(f"{name} {1e6 * took_s:.0f}" for name, (_, took_s) in ranking.items())
+        print(f"Stock `paper`, {sensors} sensor(s), us a window (the baseline takes the first):")
+        print(f"  {speeds}")
+    rows: list[list[object]] = [
+        [*Case._fields, "baseline", "stream", "paper", "x stream", "x paper"]
+    ]
+    for case in cases:
+        repeats = 5 if case.seconds <= 600 else 1
+        runs = [measure(case, fastest[case.sensors], args.seed + i) for i in range(repeats)]
+        baseline, stream, paper = np.median(runs, axis=0).tolist()
+        rows.append([*case, baseline, stream, paper, baseline / stream, baseline / paper])
+    print(
+        f"\nus of CPU a second of stream; seed {args.seed}; targets 10x and 1.5x\n{aligned(rows)}"
+    )
+
+
+if __name__ == "__main__":
+    main()

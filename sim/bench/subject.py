@@ -1,0 +1,51 @@
+"""The process under test: `sealegs run`, which also keeps its input in a list until it stops.
+
+From that list the bench works out exactly which frame set off each event.
+"""
+
+import math
+import pickle
+import sys
+from pathlib import Path
+
+from edge.consumers import Publisher
+from edge.live import LiveLoop, Sources
+from edge.model_file import load_model
+from edge.settings import Settings
+from edge.sinks.output import Output
+from firmware_io.app.listeners import Listeners, Peer
+from firmware_io.errors import SealegsError
+from firmware_io.inputs import Entry
+
+
+class _Notebook:
+    due_s = math.inf
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._entries: list[Entry] = []
+
+    def open(self, listeners: Listeners) -> None:
+        pass
+
+    def take(self, entry: Entry, peer: Peer | None) -> None:
+        self._entries.append(entry)
+
+    def tend(self) -> None:
+        pass
+
+    def close(self) -> None:
+        self._path.write_bytes(pickle.dumps(self._entries))
+
+
+def main(source_url: str, model: str, update_hz: str, notebook: str) -> None:
+    sources, settings = Sources.parse([source_url]), Settings(update_hz=float(update_hz))
+    publisher = Publisher(sources, load_model(model), settings, Output(["-"], live=True))
+    LiveLoop(sources, [publisher, _Notebook(Path(notebook))]).run()
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except SealegsError as error:
+        sys.exit(str(error))

@@ -1,0 +1,67 @@
+import json
+
+import pytest
+
+from firmware_io.inputs import EntryKind
+from sim.bench.load import by_frame
+from sim.bench.measure import percentiles
+from sim.bench.results import END_TO_END
+
+
+@pytest.fixture(scope="module")
+def saved(sealegs, tmp_path_factory):
+    """A short real run. An app's motion gives estimates at once, without the 20 s warm-up."""
+    folder = tmp_path_factory.mktemp("bench")
+    (ride := folder / "<b>ride.csv").write_text(
+        "t,speed\n" + "".join(f"{i / 50},{i % 9}\n" for i in range(150))
+    )
+    outputs = ["-o", folder / "run.json", "-o", folder / "run.html"]
+    done = sealegs("bench", ride, "--update-hz", 10, "--no-cold", *outputs)
+    return folder, done.stdout
+
+
+def test_a_run_gives_a_table_json_and_a_page(saved):
+    folder, table = saved
+    result = json.loads((folder / "run.json").read_text())
+    timing = result["timings_us"][END_TO_END]
+    assert 20 < timing["count"] == len(result["latencies_us"]) <= 30
+    assert 0 < min(result["latencies_us"]) <= timing["p50"] <= timing["p99"] <= timing["max"]
+    assert result["cpu_percent"] > 0 and result["event_bytes_per_s"] > 300
+    assert END_TO_END in table and "peak memory" in table
+    page = (folder / "run.html").read_text()
+    assert "<svg" in page and "&lt;b&gt;ride.csv" in page and "<b>ride" not in page
+
+
+def test_saved_runs_are_compared_and_held_to_a_budget(sealegs, saved):
+    before, after = saved[0] / "run.json", saved[0] / "slower.json"
+    result = json.loads(before.read_text())
+    after.write_text(json.dumps(result | {"cpu_percent": 2 * result["cpu_percent"]}))
+    compare = ["bench", "--compare", before, after, "--budget"]
+    assert "+100%" in sealegs(*compare, "p99_ms=1e6").stdout
+    assert "Over budget: cpu_percent" in sealegs(*compare, "cpu_percent=0", status=3).stderr
+    assert "not measured" in sealegs(*compare, "start_cold_s=99", status=3).stderr
+    assert "NAME=LIMIT" in sealegs(*compare, "p98=1", status=1).stderr
+    assert "not a saved run" in sealegs("bench", "--compare", before, __file__, status=1).stderr
+
+
+def test_a_serial_run_times_every_stage(sealegs):
+    words = ["--seconds", 5, "--update-hz", 2, "--no-cold", "--json"]
+    result = json.loads(sealegs("bench", *words).stdout)
+    assert {"decode", "resample", "z-score", "inference", "encode"} < result["timings_us"].keys()
+    assert min(result["latencies_us"]) > 0
+
+
+def test_reads_are_cut_where_frames_end():
+    reads = [(EntryKind.BYTES, 1.0, 0, b"bbbc"), (EntryKind.BYTES, 2.0, 0, b"cdd")]
+    cut = [(frame, entry[3]) for frame, entry in by_frame(reads, [b"aa", b"bbb", b"cc", b"dd"])]
+    assert cut == [(1, b"bbb"), (2, b"c"), (2, b"c"), (3, b"dd")]
+
+
+def test_a_single_stall_shows_in_p99():
+    assert percentiles([1e-6] * 50 + [1.0]) == {
+        "count": 51,
+        "p50": 1,
+        "p95": 1,
+        "p99": 1e6,
+        "max": 1e6,
+    }
