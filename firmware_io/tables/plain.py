@@ -1,0 +1,122 @@
+"""The plain table: `t`, then poses in OpenXR axes and metres, then what the app said."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from tempfile import TemporaryFile
+
+import numpy as np
+from numpy.typing import NDArray
+
+from firmware_io.conventions import ROLES
+from firmware_io.jit import Floats, kernel
+from firmware_io.outputs import replacing
+from firmware_io.samples import SAMPLE, Contents, Kind, Samples, pose_kind
+
+_POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
+COLUMNS = {
+    **{pose_kind(role): tuple(f"{role}_{part}" for part in _POSE) for role in (*ROLES, "rig")},
+    Kind.MOTION: ("speed", "accel", "turn_rate"),
+    Kind.REPORT: ("report",),
+    Kind.MSSQ: ("mssq",),
+}
+EVENTS = {kind: f"event_{kind.name.lower()}" for kind in Kind if kind not in (*COLUMNS, Kind.TICK)}
+
+_NAMES = COLUMNS | {kind: (name,) for kind, name in EVENTS.items()}
+_FLAGS = (Kind.RECENTRE, Kind.TELEPORT, Kind.NEW_WEARER)  # these have no value, so are written as 1
+_ALL_BUT_MOTION = np.arange(len(Kind)) != Kind.MOTION
+_TIME_DECIMALS, _DECIMALS = 9, 7
+_LARGEST = 1e12
+_MAX_CELL_BYTES = 25
+_BLOCK_SAMPLES = 8192
+_COMMA, _NEWLINE, _MINUS, _POINT, _ZERO = b",\n-.0"
+
+
+def write_plain(path: Path, blocks: Iterable[Samples], contents: Contents) -> int:
+    """Write a row for each instant, in the order given, and return how many.
+
+    The header lists only what occurs, so the samples wait in a nameless file until that is known.
+    """
+    is_used = np.zeros((len(Kind), 7), bool)
+    is_used[[pose_kind(role) for role in contents.sensors]] = True
+    with (
+        replacing(path) as scratch,
+        TemporaryFile(dir=None if scratch == path else path.parent) as spool,
+        scratch.open("wb") as file,
+    ):
+        for samples in blocks:
+            spool.write(samples.tobytes())
+            kinds = samples["kind"]
+            is_used[(np.bincount(kinds, minlength=len(Kind)) > 0) & _ALL_BUT_MOTION] = True
+            is_used[Kind.MOTION] |= np.isfinite(samples["values"][kinds == Kind.MOTION]).any(axis=0)
+        is_used[: len(ROLES), :3] &= contents.has_position
+        cells = [(k, i) for k in _NAMES for i in range(len(_NAMES[k])) if is_used[k, i]]
+        file.write(",".join(["t", *(_NAMES[kind][i] for kind, i in cells)]).encode() + b"\n")
+        spool.seek(0)
+        row_count, held = 0, b""
+        while packed := held + (more := spool.read(_BLOCK_SAMPLES * SAMPLE.itemsize)):
+            samples = np.frombuffer(packed, SAMPLE)
+            rows, last_start = _rows(samples, cells)
+            rows, held = (rows[:-1], samples[last_start:].tobytes()) if more else (rows, b"")
+            text = np.empty(rows.size * _MAX_CELL_BYTES, np.uint8)
+            file.write(text[: _format_rows(rows, text)].data)
+            row_count += len(rows)
+    return row_count
+
+
+def _rows(samples: Samples, cells: list[tuple[Kind, int]]) -> tuple[Floats, int]:
+    """The rows, and the sample that starts the last. Read left to right, they keep the order."""
+    t, kinds = samples["t"], samples["kind"]
+    is_start = np.append(True, (t[1:] != t[:-1]) | (kinds[1:] <= kinds[:-1]))
+    row_of_sample = np.cumsum(is_start) - 1
+    rows = np.full((row_of_sample[-1] + 1, 1 + len(cells)), np.nan)
+    rows[:, 0] = t[is_start]
+    for kind in {kind for kind, _ in cells}:
+        picked = np.flatnonzero(kinds == kind)
+        own_rows, values = row_of_sample[picked], samples["values"][picked]
+        for column, (owner, i) in enumerate(cells, 1):
+            if owner == kind:
+                rows[own_rows, column] = 1.0 if kind in _FLAGS else values[:, i]
+    return rows, int(np.flatnonzero(is_start)[-1])
+
+
+@kernel
+def _format_rows(rows: Floats, text: NDArray[np.uint8]) -> int:
+    """Python formats numbers several times slower than the rest of a conversion runs."""
+    end = 0
+    for row in range(rows.shape[0]):
+        for column in range(rows.shape[1]):
+            if abs(rows[row, column]) < _LARGEST:
+                end = _format(rows[row, column], _DECIMALS if column else _TIME_DECIMALS, text, end)
+            text[end] = _COMMA
+            end += 1
+        text[end - 1] = _NEWLINE
+    return end
+
+
+@kernel
+def _format(value: float, decimals: int, text: NDArray[np.uint8], end: int) -> int:
+    """Append `value`, rounded and without trailing zeros, and return the new end."""
+    scale = 10**decimals
+    whole = int(abs(value))
+    fraction = int((abs(value) - whole) * scale + 0.5)
+    if fraction == scale:
+        whole, fraction = whole + 1, 0
+    if value < 0 and whole + fraction > 0:
+        text[end] = _MINUS
+        end += 1
+    digits, limit = 1, 10
+    while whole >= limit:
+        digits, limit = digits + 1, limit * 10
+    for place in range(digits):
+        whole, digit = divmod(whole, 10)
+        text[end + digits - 1 - place] = _ZERO + digit
+    end += digits
+    if fraction:
+        text[end] = _POINT
+        for place in range(decimals):
+            fraction, digit = divmod(fraction, 10)
+            text[end + decimals - place] = _ZERO + digit
+        end += decimals + 1
+        while text[end - 1] == _ZERO:
+            end -= 1
+    return end

@@ -1,0 +1,229 @@
+"""Settles the conventions of a table's poses, and converts them to OpenXR.
+
+Each convention comes from the first of these that knows: an option, the names, the style of the
+cells, the motion, the file's name. What is still open is asked, unless it makes no difference.
+"""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from itertools import product
+
+import numpy as np
+
+from firmware_io.conventions import AXES, METRES_PER_UNIT
+from firmware_io.errors import DataError
+from firmware_io.jit import Floats
+from firmware_io.poses import positions_from, quaternions_from, quaternions_from_angles
+from firmware_io.tables.columns import Group, Track
+from firmware_io.tables.dialect import Packed
+from firmware_io.tables.evidence import Neck, median_speed, neck_of, uprightness
+from firmware_io.tables.layout import Layout
+from firmware_io.tables.options import CHOICES, ReadOptions, flag
+
+Columns = Callable[[int], Floats]  # the values of a column, in some rows
+
+_USUAL_UNIT = {"unreal": "cm", "opentrack": "cm", "flock": "in"}
+_CANDIDATE_AXES = ("openxr", "unity", "ros", "unreal", "flock")
+_UPRIGHT = 0.6
+_AGREEMENT, _AGREEMENT_MARGIN = 0.3, 0.12
+_NECK_M = (0.03, 0.5)
+_HEIGHT_M = (0.9, 2.2)
+_MAX_HEAD_MPS = 1.5
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One way to read the poses. Units in a column's own name outrank these."""
+
+    axes: str
+    order: str = ""  # of a rotation whose parts have no names
+    units: str = "m"
+    angle_unit: str = "deg"
+
+    def poses(self, track: Track, columns: Columns, count: int) -> Floats:
+        """(count, 7), not finite where a value is missing. Quaternions are not yet normalised."""
+        axes, poses = AXES[self.axes], np.zeros((count, 7))
+        poses[:, 6] = 1
+        if group := track.position:
+            source = _gather(group, "xyz", "xyz", columns, count)
+            poses[:, :3] = positions_from(source, axes) * METRES_PER_UNIT[group.unit or self.units]
+        if (group := track.rotation) and group.form == "quaternion":
+            order = self.order if len(self.order) == 4 else "xyzw"
+            poses[:, 3:] = quaternions_from(_gather(group, "xyzw", order, columns, count), axes)
+        elif group:
+            pitch, yaw, roll = ("xyz"[i] for i in axes.order)
+            is_named = not group.parts.keys().isdisjoint(("yaw", "pitch", "roll"))
+            parts = ("yaw", "pitch", "roll") if is_named else (yaw, pitch, roll)
+            angles = _gather(group, parts, parts if self.order == "ypr" else "xyz", columns, count)
+            if (group.unit or self.angle_unit) == "rad":
+                angles = np.degrees(angles)
+            poses[:, 3:] = quaternions_from_angles(angles, axes)
+        return poses
+
+
+class Investigation:
+    """Works out a `Reading` from rows of the first track, taken a stride apart at times `t`."""
+
+    def __init__(
+        self, layout: Layout, options: ReadOptions, t: Floats, columns: Columns, named: str | None
+    ) -> None:
+        self._layout, self._options, self._t, self._columns = layout, options, t, columns
+        self._track = layout.tracks[0]
+        self._named_axes = named  # what the file's name suggests
+        self._printer = _printer([packed for packed in layout.header.shape.tuples if packed])
+        self._groups = [group for track in layout.tracks for group in track.groups]
+        self._basis = "from the motion"
+
+    def conclude(self) -> tuple[Reading, str]:
+        """The reading, and a description of it."""
+        angle_unit = self._angle_unit()
+        reading, neck = self._orientation(angle_unit)
+        units, units_basis = self._units(reading, neck)
+        facts = [f"{reading.axes} axes ({self._basis})"]
+        if positions := [group for group in self._groups if group.form == "position"]:
+            facts.append(f"positions in {positions[0].unit or units + units_basis}")
+        for group in [group for group in self._groups if group.form != "position"][:1]:
+            order = f" as {reading.order}" if group.is_unordered else ""
+            unit = group.unit or angle_unit
+            facts.append(
+                ("quaternions" if group.form == "quaternion" else f"angles in {unit}") + order
+            )
+        return replace(reading, units=units), ", ".join(facts)
+
+    def _poses(self, reading: Reading) -> Floats:
+        return reading.poses(self._track, self._columns, len(self._t))
+
+    def _angle_unit(self) -> str:
+        group = next((g for g in self._groups if g.form == "euler" and not g.unit), None)
+        maker = self._layout.maker or self._printer
+        if self._options.angle_unit or not group or maker in _USUAL_UNIT or self._printer:
+            return self._options.angle_unit or "deg"
+        angles = np.nan_to_num(np.column_stack([self._columns(i) for i in group.parts.values()]))
+        if not angles.any() or np.mean(abs(angles).max(axis=1) > 6.3) > 0.01:
+            return "deg"
+        # As degrees it would be stiller than any living head, or as radians wilder.
+        speed = median_speed(self._t, angles)
+        if abs(np.diff(angles, axis=0)).max(initial=0) > 5.5 or 0 < speed < 0.5:
+            return "rad"
+        if speed > 3:
+            return "deg"
+        raise _question("angle_unit", "its angles are small enough to be degrees or radians")
+
+    def _orientation(self, angle_unit: str) -> tuple[Reading, Neck]:
+        """Keep the readings under which the head is upright and swings about a neck."""
+        readings = [
+            Reading(axes, order, "m", angle_unit)
+            for axes, order in product(self._possible_axes(), self._possible_orders())
+        ]
+        poses = {reading: self._poses(reading) for reading in readings}
+        if len(readings) > 1 and len(self._t):
+            readings = [r for r in readings if uprightness(poses[r]) > _UPRIGHT] or readings
+        is_head = self._track.role == "head" and len(self._track.groups) == 2
+        necks = {r: neck_of(poses[r]) if is_head else Neck(0.0, 0.0) for r in readings}
+        best = max(neck.agreement for neck in necks.values())
+        if best > _AGREEMENT:
+            readings = [r for r in readings if necks[r].agreement > best - _AGREEMENT_MARGIN]
+            # Unreal and ROS are mirror images that both face +X. Only their units differ.
+            if {r.axes for r in readings} == {"ros", "unreal"}:
+                fitting = [r for r in readings if _fits(necks[r], _USUAL_UNIT.get(r.axes, "m"))]
+                readings = fitting or readings
+        reading = self._only(readings)
+        return reading, necks[reading]
+
+    def _possible_axes(self) -> Sequence[str]:
+        for axes, basis in (
+            (self._options.axes, "given"),
+            (self._layout.maker, "from the names"),
+            (self._printer, "from the style of the cells"),
+            (self._has_unity_angles() and "unity", "from angles of 0-360"),
+        ):
+            if axes:
+                self._basis = basis
+                return (axes,)
+        return _CANDIDATE_AXES
+
+    def _has_unity_angles(self) -> bool:
+        """Only Unity reports a level head's pitch and roll as near 0 or near 360."""
+        group = self._track.rotation
+        if not group or group.form != "euler" or not group.is_whole or not len(self._t):
+            return False
+        angles = np.column_stack([self._columns(i) for i in group.parts.values()])
+        wrapped = int((angles.max(axis=0) > 300).sum())
+        return bool(angles.min() >= 0 and angles.max() <= 360 and wrapped >= 2)
+
+    def _possible_orders(self) -> Sequence[str]:
+        group = next((g for g in self._groups if g.form != "position" and g.is_unordered), None)
+        if not group:
+            return ("",)
+        option = "quaternion" if group.form == "quaternion" else "euler"
+        if given := getattr(self._options, option):
+            return (given,)
+        return CHOICES[option][:1] if self._printer == "unity" else CHOICES[option]
+
+    def _only(self, readings: list[Reading]) -> Reading:
+        if len({reading.axes for reading in readings}) > 1:
+            if named := [reading for reading in readings if reading.axes == self._named_axes]:
+                readings, self._basis = named, "from the file's name"
+            elif self._track.role == "rig":  # its speed and turn rate are the same in a mirror
+                readings = [reading for reading in readings if reading.axes == readings[0].axes]
+                self._basis = "assumed"
+            else:
+                raise _question("axes", "neither its names nor its motion show whose axes it uses")
+        if len(readings) > 1:
+            option = "quaternion" if len(readings[0].order) == 4 else "euler"
+            raise _question(
+                option, "the parts of its rotations have no names, and either order fits"
+            )
+        return readings[0]
+
+    def _units(self, reading: Reading, neck: Neck) -> tuple[str, str]:
+        group, usual = self._track.position, _USUAL_UNIT.get(reading.axes, "m")
+        if self._options.units or self._layout.is_plain:
+            return self._options.units or "m", ""
+        if not group or group.unit or self._printer or not len(self._t):
+            return usual, ""
+        positions = self._poses(reading)[:, :3]
+        has_rig = self._layout.tracks[-1].role == "rig"
+        speed = 0.0 if has_rig else median_speed(self._t, positions)
+        units = [unit for unit, m in METRES_PER_UNIT.items() if speed * m < _MAX_HEAD_MPS]
+        if neck.agreement > _AGREEMENT:
+            units = [unit for unit in units if _fits(neck, unit)] or units
+        height = np.median(positions[:, 1])
+        standing = [u for u in units if _HEIGHT_M[0] < height * METRES_PER_UNIT[u] < _HEIGHT_M[1]]
+        is_floor_based = reading.axes not in ("flock", "opentrack") and not has_rig
+        if usual in units and not (is_floor_based and standing and usual not in standing):
+            return usual, " (usual for these axes)"
+        if len(standing) == 1 or len(units) == 1:
+            return (standing or units)[0], " (from the motion)"
+        raise _question("units", f"its head does not move as it would in {usual}")
+
+
+def _gather(
+    group: Group, parts: Sequence[str], order: Sequence[str], columns: Columns, count: int
+) -> Floats:
+    """The `parts` side by side, zero for one that is not logged. Unnamed ones stand in `order`."""
+    found = group.parts
+    if group.is_unordered:
+        found = dict(zip(order, (found[digit] for digit in sorted(found)), strict=False))
+    return np.column_stack([columns(found[p]) if p in found else np.zeros(count) for p in parts])
+
+
+def _printer(tuples: Sequence[Packed]) -> str | None:
+    """The engine whose ToString wrote these: Unreal labels the parts, Unity fixes the decimals."""
+    if any(re.fullmatch("[XP]=", packed.gaps[0]) for packed in tuples):
+        return "unreal"
+    is_unity = all(
+        packed.gaps[:2] == ["(", ", "]
+        and len({len(item.partition(".")[2]) for item in packed.items}) == 1
+        for packed in tuples
+    )
+    return "unity" if tuples and is_unity else None
+
+
+def _fits(neck: Neck, unit: str) -> bool:
+    return _NECK_M[0] < neck.length * METRES_PER_UNIT[unit] < _NECK_M[1]
+
+
+def _question(option: str, cause: str) -> DataError:
+    return DataError(f"{cause}. Add {flag(option)} with one of {', '.join(CHOICES[option])}.")

@@ -1,0 +1,131 @@
+"""The vocabulary of column names. To teach the reader another logger, add its words here."""
+
+import re
+from functools import lru_cache
+
+_MAX_NAME_CHARS = 120
+
+
+def _meanings(**spellings: str) -> dict[str, str]:
+    return {word: meaning for meaning, words in spellings.items() for word in words.split()}
+
+
+def _set(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+WEARERS = _meanings(
+    head="head hmd headset camera cam helmet viewer view viewpoint glasses",
+    torso="torso chest trunk spine sternum thorax",
+    pelvis="pelvis hip hips waist sacrum lumbar",
+    rig="rig player origin xrorigin playspace playarea pawn character avatar vehicle",
+)
+SIDES = _meanings(left_hand="left l lh", right_hand="right r rh")
+HANDS = _set("hand controller ctrl touch grip wrist palm lh rh")
+QUANTITIES = _meanings(
+    position="position positions pos location loc translation trans coord coordinate p t",
+    rotation="rotation rotations rot orientation orient ori rotator attitude r",
+    quaternion="quaternion quat q",
+    euler="euler eul angle angles",
+)
+PARTS = _meanings(x="x", y="y", z="z", w="w", yaw="yaw heading", pitch="pitch", roll="roll")
+# Too short to trust, except in a header that has an elevation.
+MAGNETIC_PARTS = _meanings(
+    yaw="a az azi azim azimuth", pitch="e el ele elev elevation", roll="r ro rol"
+)
+LENGTH_UNITS = _meanings(
+    m="m meter meters metre metres",
+    cm="cm centimeters centimetres",
+    mm="mm millimeters millimetres",
+) | dict.fromkeys(("in", "inch", "inches"), "in")
+ANGLE_UNITS = _meanings(deg="deg degs degree degrees", rad="rad rads radian radians")
+SPACES = _meanings(tracking="local relative tracking", world="world global")
+# These say nothing about whose pose it is.
+FILLERS = _set(
+    "raw pose transform field main anchor xr vr ovr center centre eye data value space current "
+    "unity unreal sensor receiver station tracker device s"
+)
+# Columns with these words have x, y and z too, but are not the pose of the wearer or the rig.
+NOT_POSES = _set(
+    "velocity vel speed acceleration accel acc accelerometer gyro gyroscope angular linear twist "
+    "rate mag magnetometer gravity force gaze pupil fixation enemy npc opponent target goal hit "
+    "ray scale forward fwd up direction dir delta diff error offset cov covariance std sd "
+    "stick joystick thumbstick touchpad trackpad mouse screen pixel finger thumb valid"
+)
+
+TIME_UNITS = _meanings(
+    s="s sec secs second seconds",
+    ms="ms msec millis millisec millisecond milliseconds",
+    us="us usec micros microsec microsecond microseconds",
+    ns="ns nsec nsecs nanos nanosec nanosecond nanoseconds",
+    ticks="ticks",
+    min="minutes",
+)
+TIMES = _set("time times timestamp timestamps stamp t ts clock elapsed date utc epoch unix dt zeit")
+STEPS = _set("dt delta interval")
+COUNTERS = _set("frame frames sample samples index idx seq count counter n tick")
+DEVICES = _set(
+    "device sensor receiver station tracker node object name id role type source joint bird part"
+)
+
+# Whole names, less their units and "rig": the plain table's column, and the factor for a unit.
+SIGNALS = _meanings(
+    speed="speed",
+    accel="accel acceleration",
+    turn_rate="turnrate",
+    report="report fms fmsscore fmsrating",
+    mssq="mssq mssqscore",
+)
+SIGNAL_UNITS = {
+    **dict.fromkeys(("", "ms", "mps", "ms2", "mps2", "degs", "dps", "s", "020", "054"), 1.0),
+    **dict.fromkeys(("kmh", "kph"), 1 / 3.6),
+    **dict.fromkeys(("cms", "cms2"), 0.01),
+    "mph": 0.44704,
+    "rads": 57.29577951308232,
+}
+
+# Patterns for the words of a header or title, or of a file's name, that give its axes away.
+MAKERS = {
+    "opentrack": r"\bopentrack\b|\braw t x raw t y\b",
+    "unreal": r"\b(unreal|ue [45]|pawn|rotator)\b",
+    "unity": r"\b(unity|vizard|boxrr|xror|xr ?origin|ovr camera rig|eye anchor|main camera)\b",
+    "flock": r"\b(flock|polhemus|fastrak|azimuth)\b|\bz (in )?(a|az) (deg )?(e|el)\b",
+    "ros": r"\b(ros|rosbag|header stamp)\b|\btimestamp t x t y t z q x q y q z q w\b",
+    "openxr": r"\b(open|steam|web) ?(xr|vr)\b",
+}
+
+_VOCABULARY = frozenset[str]().union(
+    *(WEARERS, SIDES, HANDS, QUANTITIES, PARTS, MAGNETIC_PARTS, LENGTH_UNITS, ANGLE_UNITS, SPACES),
+    *(FILLERS, NOT_POSES, TIME_UNITS, TIMES, STEPS, COUNTERS, DEVICES),
+    _set("game real since startup level load system header number child"),
+)
+# Short words occur inside many others, so a name in one letter case is cut only at these.
+_JOINABLE = frozenset(word for word in _VOCABULARY if len(word) > 2) | _set("ms us ns xr vr id")
+_LETTERS = re.compile(r"[pqrt]?[xyzw]")
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
+
+
+def words_of(name: str) -> list[str]:
+    """`HMDPosX`, `hmd.pos.x` and `HMDPOSX` are all hmd, pos, x."""
+    name = re.sub("[µμ]", "u", name[:_MAX_NAME_CHARS]).replace("°", " deg ")
+    words = [word.lower() for word in _WORD.findall(name)]
+    return [part for word in words for part in _cut(word) or _cut_with_letter(word) or (word,)]
+
+
+@lru_cache(maxsize=4096)
+def _cut(word: str) -> tuple[str, ...]:
+    """Known words that spell `word`, longest first, or nothing."""
+    if word in _JOINABLE:
+        return (word,)
+    if _LETTERS.fullmatch(word):
+        return tuple(word)
+    for end in range(len(word) - 1, 1, -1):
+        if word[:end] in _JOINABLE and (rest := _cut(word[end:])):
+            return (word[:end], *rest)
+    return ()
+
+
+def _cut_with_letter(word: str) -> tuple[str, ...]:
+    """Such as `lcontroller` and `xpos`."""
+    rest = _cut(word[1:]) if word[0] in "lrxyzw" and len(word) > 3 else ()
+    return (word[0], *rest) if rest and word not in _VOCABULARY else ()
