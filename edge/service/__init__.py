@@ -1,0 +1,1 @@
+"""The systemd service: its files, their templates, and installing them."""
