@@ -131,7 +131,8 @@ def _resample_and_step(c: Curiosity) -> None:
 
 @kernel
 def _boost(z: float) -> float:
-    return 1.0 + z * z
+    """How much denser than the posterior the particles lie, z sds from its mean."""
+    return (1.0 + 0.5 * z * z) ** 2
 
 
 @kernel

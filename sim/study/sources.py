@@ -80,9 +80,8 @@ def _read_run(path: Path, args: argparse.Namespace) -> Choices:
 
 def _replayed_trials(path: Path, args: argparse.Namespace) -> Iterator[dict[str, Any]]:
     # Only a recording needs the pipeline, which takes as long to import as a table to decode.
-    from firmware_io.tables.reader import NotARecording
-
     from edge.replay import open_for_replay, replay_events
+    from firmware_io.tables.headerless import NotARecording
 
     try:
         recording, model, settings = open_for_replay(path, args)
