@@ -215,10 +215,10 @@ def _look_up(path: Path, relative: Path, tables: list[LabelTable]) -> tuple[Key,
             rows = rows or {key: label for key, label in table.labels.items() if not key[1]}
             person = find_participant(relative, {who for who, _ in rows})
             rows = {key: label for key, label in rows.items() if key[0] == person}
-        nearness = len(Path(os.path.commonpath([path.absolute(), table.path.absolute()])).parts)
-        answers += [
-            ((bool(label), nearness), who, label, table) for (who, _), label in rows.items()
-        ]
+        own = table.path.absolute()
+        nearness = len(Path(os.path.commonpath([path.absolute(), own])).parts), -len(own.parts)
+        for (who, _), label in rows.items():
+            answers.append(((bool(label), nearness), who, label, table))
     if not answers:
         return (), None
     rank, who, label, table = max(answers, key=lambda answer: answer[0])

@@ -95,7 +95,8 @@ def _markdown(table: Table) -> str:
 
 
 def _charts(results: dict[str, Result]) -> Iterator[Html]:
-    roc, raw, calibrated, losses, accuracies = [_CHANCE], [_CHANCE], [_CHANCE], [], []
+    roc, raw, calibrated = [_CHANCE], [_CHANCE], [_CHANCE]
+    losses, accuracies = list[Mark](), list[Mark]()
     for number, (name, result) in enumerate(reversed(results.items())):
         # The models of most interest come last. A seventh repeats a colour, in dashes.
         colour, dashed = COLOURS[number % len(COLOURS)], number >= len(COLOURS)

@@ -4,6 +4,7 @@ import hashlib
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -48,7 +49,8 @@ def cut_examples(
     for entry in dataset.entries:
         if entry.recording.contents.sensors:
             by_person[entry.participant].append(entry)
-    parts, participants, fingerprints = [], [], []
+    parts: list[list[Any]] = []
+    participants, fingerprints = [], []
     for entries in by_person.values():
         cuts, prints = zip(
             *(_cut(entry, dataset, kinds, every_s) for entry in entries), strict=True
@@ -104,7 +106,7 @@ def paper_selection(t: Floats) -> Flags:
         return np.zeros(0, bool)
     end_from = t[-1] - _END_S
     middle_to = min((t[-1] + _MIDDLE_S) / 2, end_from)
-    return (t > end_from) | ((t > middle_to - _MIDDLE_S) & (t <= middle_to))
+    return np.asarray((t > end_from) | ((t > middle_to - _MIDDLE_S) & (t <= middle_to)))
 
 
 def fingerprint(samples: Samples) -> str:

@@ -91,7 +91,7 @@ def _sheets(path: Path) -> list[list[list[object]]]:
 
 def _filled(sheet: openpyxl.worksheet._read_only.ReadOnlyWorksheet) -> list[list[object]]:
     sheet.reset_dimensions()  # some programs state them wrongly
-    rows = []
+    rows: list[list[object]] = []
     for row in sheet.iter_rows(values_only=True):
         if len(rows) == _MAX_SHEET_ROWS:
             raise ValueError(f"a sheet has over {_MAX_SHEET_ROWS} rows")

@@ -117,7 +117,7 @@ def _body_recordings(
 
 def _peaks(people: int, rng: np.random.Generator) -> Floats:
     """How sick each person gets: half of them not at all."""
-    return rng.permutation(np.arange(people) % 2) * rng.uniform(0.7, 1, people)
+    return np.asarray(rng.permutation(np.arange(people) % 2) * rng.uniform(0.7, 1, people))
 
 
 def _describe(

@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import os
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -38,6 +39,7 @@ def run(args: argparse.Namespace) -> None:
     dataset = replace(
         dataset, data=args.description or dataset.data, credit=args.credit or dataset.credit
     )
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     from model_export.training import train  # after the data: TensorFlow is slow to load
 
     model = train(dataset, args.network, args.output.stem, args.seed, args.epochs, note)
@@ -51,7 +53,8 @@ def run(args: argparse.Namespace) -> None:
 
 def _outcome(model: "Model", path: Path) -> str:
     card = model.card
-    low, high = card.auc_interval or ()
+    assert card.auc_interval  # every trained model is scored
+    low, high = card.auc_interval
     lines = [
         f"Wrote {path}: {card.architecture}, {card.details['agreement']['type']}, "
         f"for {', '.join(model.features.sensors)}.",

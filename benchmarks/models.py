@@ -1,0 +1,36 @@
+"""Rebuild a shipped model: `python -m benchmarks.models default` or `demo`."""
+
+import argparse
+
+from benchmarks.public_data import ROOT, unpacked
+from edge.cli import main as sealegs_main
+from edge.model_file import SHIPPED, SHIPPED_NAMES
+
+QUEST_HEAD = "quest-head: Quest Pro head poses of people waiting in a virtual queue, with VRSQ"
+QUEST_HEAD_CREDIT = (
+    "Ibragimov, Megyeri, Banerjee, Banerjee and Shivakumar: vr-queue-waiting-dataset and "
+    "vr-queue-waiting-sound-dataset, Terascale All-sensing Research Studio. Apache-2.0."
+)
+
+
+def sealegs(*words: object) -> None:
+    if status := sealegs_main([str(word) for word in words]):
+        raise SystemExit(status)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=SHIPPED_NAMES)
+    name = parser.parse_args().name
+    output = ("-o", SHIPPED / f"{name}.tflite", "--overwrite")
+    if name == "default":
+        about = ("--description", QUEST_HEAD, "--credit", QUEST_HEAD_CREDIT)
+        sealegs("train", unpacked("quest-head"), *about, *output)
+    else:
+        cohort = ROOT / "build" / "data" / "demo-cohort"
+        sealegs("simulate", cohort, "--ratings", "--overwrite")
+        sealegs("train", cohort, *output)
+
+
+if __name__ == "__main__":
+    main()

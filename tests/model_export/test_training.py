@@ -1,0 +1,127 @@
+"""`train` and `evaluate`, called in this process so that TensorFlow loads once."""
+
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edge.cli import main
+from edge.forecast import shipped_forecast
+from edge.model_file import load_model
+from firmware_io.samples import Contents, Kind, make_samples, merge
+from firmware_io.tables.plain import write_plain
+from sim.wearer import simulate_wearer
+
+
+def run(*words):
+    return main([str(word) for word in words])
+
+
+def simulate(folder, *words):
+    assert run("simulate", folder, "--people", 20, "--minutes", 1, "--sensors", 1, *words) == 0
+    return folder
+
+
+def write_rides(folder, with_poses):
+    """Every other rider gets sick, shows it by swaying, and says so every 10 s."""
+    t, asked = np.arange(120 * 30) / 30, np.arange(5, 120, 10)
+    for rider in range(12):
+        sickness = rider % 2 * np.clip((t - 30 - 2 * rider) / 10, 0, 1)
+        parts = [
+            make_samples(t[::3], Kind.MOTION, (2, 1 + rider % 3, 30)),
+            make_samples(asked, Kind.REPORT, 15 * sickness[asked * 30, None]),
+        ]
+        if with_poses:
+            parts.append(make_samples(t, Kind.HEAD, simulate_wearer(sickness, 30, rider)[:, 0]))
+        contents = Contents(("head",) * with_poses, has_app_data=True)
+        write_plain(folder / f"P{rider}.csv", [merge(*parts)], contents)
+
+
+@pytest.fixture(scope="module")
+def cohort(tmp_path_factory):
+    return simulate(tmp_path_factory.mktemp("cohort"))
+
+
+@pytest.fixture(scope="module")
+def trained(cohort, tmp_path_factory):
+    path = tmp_path_factory.mktemp("model") / "mine.tflite"
+    assert run("train", cohort, "-o", path, "--epochs", 6, "--credit", "us") == 0
+    return path
+
+
+def test_the_card_tells_what_the_model_is(trained):
+    model = load_model(trained)
+    card = model.card
+    assert (card.name, card.architecture, card.credit) == ("mine", "stream", "us")
+    assert (card.demo_only, card.skill, card.details["people"]) == (True, "shown", 20)
+    assert card.details["agreement"]["type"] == "int8"
+    assert model.forecast == shipped_forecast()
+    assert "p01" not in json.dumps(card.details).lower()
+
+
+def test_an_existing_model_is_kept(cohort, trained, capsys):
+    assert run("train", cohort, "-o", trained) == 1
+    assert "--overwrite" in capsys.readouterr().err
+
+
+def test_without_an_effect_the_model_reports_the_base_rate(tmp_path):
+    folder, path = simulate(tmp_path / "null", "--effect", 0), tmp_path / "null.tflite"
+    assert run("train", folder, "-o", path, "--epochs", 3, "--orientation-only") == 0
+    model = load_model(path)
+    assert (model.card.skill, model.slope, model.intercept) == ("none", 0, 0)
+    assert not model.features.needs_position
+
+
+def test_a_file_is_scored_on_new_people_only(cohort, trained, tmp_path, capsys):
+    assert run("evaluate", cohort, "--model", trained) == 1
+    assert "trained on all of these people" in capsys.readouterr().err
+    others, copy = simulate(tmp_path / "others", "--seed", 1), shutil.copy(trained, tmp_path)
+    shutil.copy(cohort / "P07.csv", others / "P01_again.csv")
+    capsys.readouterr()
+    assert run("evaluate", others, "--model", copy, "--update-card", "--json") == 0
+    result, model = json.loads(capsys.readouterr().out), load_model(copy)
+    assert result["people"] == model.card.details["evaluations"][0]["people"] == 19
+    assert model.card.auc == result["splits"]["participant"]["models"]["mine"]["auc"]["value"] > 0.9
+    assert replace(model, card=load_model(trained).card) == load_model(trained)
+
+
+def test_models_are_compared_repeatably_and_finished_fits_are_reused(cohort, tmp_path, capsys):
+    words = ["evaluate", cohort, "--epochs", 8, "--json", "--cache", tmp_path / "cache"]
+    assert run(*words, "--only", "time,svm,knn,tree,stream", "-o", tmp_path / "page.html") == 0
+    splits = json.loads(capsys.readouterr().out)["splits"]
+    models = splits["participant"]["models"]
+    assert models["time"]["auc"]["value"] == 0.5
+    assert models["stream"]["auc"]["interval"][0] > 0.8
+    assert splits["participant"]["differences"]["tree"]["p_values"]["auc"] < 0.05
+    assert splits["window"]["models"].keys() == models.keys()
+    assert (tmp_path / "page.html").read_text().count("<svg") == 10
+
+    next((tmp_path / "cache").iterdir()).unlink()
+    assert run(*words, "--only", "stream") == 0
+    printed = capsys.readouterr()
+    assert printed.err.count("epoch 1:") == 1
+    for split, again in json.loads(printed.out)["splits"].items():
+        assert again["models"]["stream"] == splits[split]["models"]["stream"]
+
+
+def test_the_published_network_trains_and_exports(cohort, tmp_path):
+    words = ["--network", "paper", "--epochs", 1, "--windows", 1]
+    assert run("train", cohort, "-o", tmp_path / "paper.tflite", *words) == 0
+    model = load_model(tmp_path / "paper.tflite")
+    assert (model.card.architecture, model.features.scaling) == ("paper", "window")
+
+
+def test_reports_without_poses_refit_the_forecast_alone(tmp_path):
+    write_rides(tmp_path / "rides", with_poses=False)
+    assert run("train", tmp_path / "rides", "-o", tmp_path / "out.tflite") == 0
+    model = load_model(tmp_path / "out.tflite")
+    assert replace(model, forecast=load_model().forecast) == load_model()
+    assert (model.forecast["card"]["data"], model.forecast["card"]["participants"]) == ("rides", 12)
+
+
+def test_reports_with_poses_let_the_network_join_the_forecast(tmp_path):
+    write_rides(tmp_path / "rides", with_poses=True)
+    assert run("train", tmp_path / "rides", "-o", tmp_path / "out.tflite", "--epochs", 5) == 0
+    assert load_model(tmp_path / "out.tflite").forecast["weights"]["motion+p_sick"]["p_sick"] > 0
