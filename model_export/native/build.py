@@ -1,0 +1,108 @@
+"""From a model and settings to a library and its header."""
+
+import json
+import os
+import pickle
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from string import Template
+from typing import Any
+
+import numpy as np
+
+from edge import __version__
+from edge.model_file import Model
+from edge.network import Network
+from edge.settings import Settings
+from edge.state import pipeline_state
+from firmware_io.errors import ModelError, UsageError
+from firmware_io.jit import cache_folder, layout
+from firmware_io.outputs import replacing
+from model_export.native import exports
+from model_export.native.executor import Bytes
+from model_export.native.host import BACKLOG_EVENTS, Host
+from model_export.native.linker import link
+from model_export.native.program import translate
+from model_export.native.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
+
+_MAX_CONSTANT_BYTES = 1_000_000  # numba embeds no larger array
+# Code that numba has optimised for this machine vectorises poorly for another.
+_UNOPTIMISED = {
+    "NUMBA_CPU_NAME": "generic",
+    "NUMBA_CPU_FEATURES": "",
+    "NUMBA_OPT": "1",
+    "NUMBA_LOOP_VECTORIZE": "0",
+    "NUMBA_SLP_VECTORIZE": "0",
+}
+
+
+class Build:
+    """Checks the model at once, and compiles the kernels once for any number of targets."""
+
+    def __init__(self, model: Model, settings: Settings) -> None:
+        if not model.features.is_stream:
+            raise ModelError(
+                "The library runs stream models only, and this one takes whole windows. "
+                "Make one with `sealegs train`, or use this one through `sealegs run`."
+            )
+        if settings.mssq is not None:
+            raise UsageError(
+                "An MSSQ belongs to one wearer, so it cannot be built in. "
+                "Leave it out, and have the app push it."
+            )
+        network = Network(model.flatbuffer, model.features)
+        program, arena = translate(model.flatbuffer)
+        if max(program.weights.nbytes, arena.nbytes) > _MAX_CONSTANT_BYTES:
+            raise ModelError("The model is over the library's 1 MB limit. Train a smaller one.")
+        state = _fresh_state(model, settings, network, arena)
+        self.state_bytes: int = state.nbytes
+        self.about = _about(model, settings)
+        self._contents = exports.Contents(state, program, json.dumps(self.about))
+        self._bitcode = b""
+
+    def library(self, target: str) -> bytes:
+        self._bitcode = self._bitcode or _lower_apart(self._contents)
+        return link(self._bitcode, TARGETS[target])
+
+    def header(self) -> str:
+        # A model's name is the user's text, and must not close the comment that it stands in.
+        lines = (f" *   {key}: {json.dumps(value)}" for key, value in self.about.items())
+        return Template(Path(__file__).with_name(HEADER_NAME).read_text()).substitute(
+            about="\n".join(lines).replace("/", r"\/"),
+            state_bytes=self.state_bytes,
+            backlog_events=BACKLOG_EVENTS,
+        )
+
+    def write(self, target: str, folder: Path) -> None:
+        files = {LIBRARY_NAME: self.library(target), HEADER_NAME: self.header().encode()}
+        for name, content in files.items():
+            with replacing(folder / name) as scratch:
+                scratch.write_bytes(content)
+
+
+def _fresh_state(model: Model, settings: Settings, network: Network, arena: Bytes) -> Any:
+    wearer, ring = pipeline_state(model, settings)
+    network.set_quantisation(wearer)
+    fields = [("host", layout(Host)), ("ring", "f8", ring.shape), ("arena", "i1", arena.shape)]
+    state = np.zeros(1, np.dtype(fields, align=True))
+    state["host"]["wearer"], state["arena"] = wearer, arena
+    return state
+
+
+def _about(model: Model, settings: Settings) -> dict[str, Any]:
+    card = model.card
+    about = {"sealegs": __version__, "model": card.name, "sensors": model.features.sensors}
+    scores = {"demo_only": card.demo_only, "skill": card.skill, "auc": card.auc}
+    return about | scores | {k: v for k, v in asdict(settings).items() if k != "mssq"}
+
+
+def _lower_apart(contents: exports.Contents) -> bytes:
+    environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
+    environment |= _UNOPTIMISED | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    if folder := cache_folder():  # the runtime must never load these slow kernels
+        environment["SEALEGS_CACHE"] = str(folder / "native")
+    command = [sys.executable, "-P", "-m", exports.__name__]
+    pickled = pickle.dumps(contents)
+    return subprocess.check_output(command, input=pickled, env=environment)

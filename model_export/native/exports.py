@@ -1,0 +1,229 @@
+"""The functions of `sealegs.h`, as numba callbacks closed over one model and its settings.
+
+Run as a module, this reads a pickled `Contents` and writes their LLVM code. That takes a process
+of its own, because numba reads its optimiser's settings once, on import.
+"""
+
+import math
+import pickle
+import sys
+import zlib
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Annotated, Any, NamedTuple, cast
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from numba.extending import intrinsic
+
+from edge.kernels.forecast import MAX_FMS, MAX_MSSQ
+from edge.kernels.wearer import start_wearer
+from firmware_io.conventions import AXES
+from firmware_io.jit import Floats, Function, layout
+from firmware_io.samples import Kind
+from model_export.native.executor import Program
+from model_export.native.host import PulledEvent, feed, pull
+
+PREFIX = "sealegs_"
+_ALIGNMENT = 8
+_MAX_TIME_S = 1e11
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+# In the order of `sealegs_signal`. These are arrays because indexing a tuple may raise.
+_SIGNAL_KINDS = np.array(
+    [Kind.TICK, Kind.RECENTRE, Kind.TELEPORT, Kind.PAUSE, Kind.PAUSE, Kind.NEW_WEARER]
+)
+_SIGNAL_VALUES = np.array([0.0, 0.0, 0.0, 1.0, 0.0, 0.0])
+_AXES = [AXES[name] for name in ("openxr", "unity", "unreal")]  # in the order of `sealegs_axes`
+# For each convention, where each of the seven OpenXR numbers comes from, and its sign.
+_POSE_ORDER = np.array([[*a.order, *np.add(a.order, 3), 6] for a in _AXES])
+_POSE_SIGNS = np.array([[*a.signs, *np.multiply(a.signs, a.handedness), 1] for a in _AXES])
+
+
+class Result(IntEnum):
+    OK = 0
+    NULL = -1
+    MISALIGNED = -2
+    TOO_SMALL = -3
+    UNINITIALISED = -4
+    BAD_VALUE = -5
+
+
+class Pose:
+    values: Annotated[Floats, "f8", 7]
+
+
+class Contents(NamedTuple):
+    state: Any  # one record of `host`, `ring` and `arena`, as it is before the first wearer
+    program: Program
+    about: str
+
+
+def lower(contents: Contents) -> bytes:
+    """Unoptimised bitcode in which only the header's functions are visible."""
+    module = None
+    for name, callback in _callbacks(contents).items():
+        part = llvm.parse_assembly(callback.inspect_llvm())
+        part.get_function(callback.native_name).name = PREFIX + name
+        if module is None:
+            module = part
+        else:
+            module.link_in(part)
+    assert module is not None
+    for symbol in (*module.functions, *module.global_variables):
+        if not symbol.is_declaration and not symbol.name.startswith(PREFIX):
+            symbol.linkage = "internal"
+    return bytes(module.as_bitcode())
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _address(_: Any, record: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return builder.ptrtoint(arguments[0], context.get_value_type(numba.intp))
+
+    return numba.intp(record), generate
+
+
+def _helper(function: Function) -> Function:
+    """Like `kernel`, but never cached: a closure's constants are no part of the cache's key."""
+    return cast(Function, numba.njit(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+@_helper
+def _check_pointer(record: Any) -> int:
+    if _address(record) == 0:
+        return Result.NULL.value
+    return Result.MISALIGNED.value if _address(record) % _ALIGNMENT else Result.OK.value
+
+
+@_helper
+def _require(is_valid: bool) -> int:
+    return Result.OK.value if is_valid else Result.BAD_VALUE.value
+
+
+@_helper
+def _is_pose(values: Floats) -> bool:
+    turn = abs(values[3]) + abs(values[4]) + abs(values[5]) + abs(values[6])
+    return bool(turn > 0 and math.isfinite(values[0] + values[1] + values[2] + turn))
+
+
+def _callbacks(contents: Contents) -> dict[str, Any]:
+    program, size = contents.program, contents.state.nbytes
+    about = np.frombuffer(contents.about.encode() + b"\0", np.uint8)
+    mark = zlib.crc32(contents.state.tobytes()) << 30 | 0x5EA1E65
+    # Most of a fresh state is zero, so the library carries only the other words.
+    image = contents.state.view(np.int64)
+    set_at = np.flatnonzero(image)
+    set_to = image[set_at]
+    state_type = numba.from_dtype(_with_words(contents.state.dtype))
+    pose_type, event_type = (numba.from_dtype(layout(record)) for record in (Pose, PulledEvent))
+    number, choice, axes_count = numba.float64, numba.int32, len(_AXES)
+    callbacks = {}
+
+    def export(*arguments: Any, result: Any = numba.int32) -> Callable[[Any], None]:
+        def compile_callback(function: Any) -> None:
+            callbacks[function.__name__] = numba.cfunc(result(*arguments), **_OPTIONS)(function)
+
+        return compile_callback
+
+    @_helper
+    def check(state: Any) -> int:
+        error = _check_pointer(state)
+        if error:
+            return error
+        return Result.OK.value if state.host.mark == mark else Result.UNINITIALISED.value
+
+    @_helper
+    def restart(state: Any, axes: int) -> int:
+        state.words[:] = 0
+        for i in range(len(set_at)):
+            state.words[set_at[i]] = set_to[i]
+        state.host.mark, state.host.axes = mark, axes
+        start_wearer(state.host.wearer)
+        return Result.OK.value
+
+    @_helper
+    def push(state: Any, t: float, kind: int) -> int:
+        """The caller has filled in the sample's values."""
+        if not abs(t) < _MAX_TIME_S:
+            return Result.BAD_VALUE.value
+        state.host.batch[0].t, state.host.batch[0].kind = t, kind
+        feed(state.host, state.ring[:], state.arena[:], program)
+        return Result.OK.value
+
+    @_helper
+    def push_numbers(state: Any, t: float, kind: int, a: float, b: float, c: float) -> int:
+        values = state.host.batch[0].values
+        values[0], values[1], values[2] = a, b, c
+        return push(state, t, kind)
+
+    @export(result=numba.uintp)
+    def state_size() -> int:
+        return int(size)
+
+    @export(result=numba.uintp)
+    def describe() -> int:
+        return about.ctypes.data
+
+    @export(state_type, numba.uintp, choice)
+    def init(state: Any, given_size: int, axes: int) -> int:
+        error = _check_pointer(state)
+        if error:
+            return error
+        if given_size < size:
+            return Result.TOO_SMALL.value
+        return restart(state, np.int64(axes)) if 0 <= axes < axes_count else Result.BAD_VALUE.value
+
+    @export(state_type)
+    def reset(state: Any) -> int:
+        return check(state) or restart(state, state.host.axes)
+
+    @export(state_type, number, choice, pose_type)
+    def push_pose(state: Any, t: float, role: int, pose: Any) -> int:
+        error = check(state) or _check_pointer(pose) or _require(0 <= role <= Kind.RIG)
+        error = error or _require(_is_pose(pose.values))
+        if error:
+            return error
+        order, signs = _POSE_ORDER[state.host.axes], _POSE_SIGNS[state.host.axes]
+        for i in range(7):
+            state.host.batch[0].values[i] = pose.values[order[i]] * signs[i]
+        return push(state, t, np.int64(role))  # type: ignore[arg-type]
+
+    @export(state_type, number, number, number, number)
+    def push_motion(state: Any, t: float, speed: float, accel: float, turn_rate: float) -> int:
+        is_infinite = math.isinf(speed) or math.isinf(accel) or math.isinf(turn_rate)
+        error = check(state) or _require(not is_infinite)
+        return error or push_numbers(state, t, Kind.MOTION.value, speed, accel, turn_rate)
+
+    @export(state_type, number, number)
+    def push_report(state: Any, t: float, fms: float) -> int:
+        error = check(state) or _require(0 <= fms <= MAX_FMS)
+        return error or push_numbers(state, t, Kind.REPORT.value, fms, 0.0, 0.0)
+
+    @export(state_type, number, number)
+    def push_mssq(state: Any, t: float, mssq: float) -> int:
+        error = check(state) or _require(0 <= mssq <= MAX_MSSQ)
+        return error or push_numbers(state, t, Kind.MSSQ.value, mssq, 0.0, 0.0)
+
+    @export(state_type, number, choice)
+    def push_signal(state: Any, t: float, signal: int) -> int:
+        error = check(state) or _require(0 <= signal < len(_SIGNAL_KINDS))
+        if error:
+            return error
+        return push_numbers(state, t, _SIGNAL_KINDS[signal], _SIGNAL_VALUES[signal], 0.0, 0.0)
+
+    @export(state_type, event_type)
+    def pull_event(state: Any, event: Any) -> int:
+        return check(state) or _check_pointer(event) or int(pull(state.host.backlog, event))
+
+    return callbacks
+
+
+def _with_words(record: Any) -> Any:
+    """The same record, which can also be read as `words`."""
+    words = np.dtype((np.int64, record.itemsize // 8))
+    return np.dtype({**record.fields, "words": (words, 0)}, align=True)
+
+
+if __name__ == "__main__":
+    sys.stdout.buffer.write(lower(pickle.load(sys.stdin.buffer)))

@@ -1,0 +1,197 @@
+/* Sealegs: a warning of cybersickness, computed inside your app.
+ *
+ * `sealegs build-native` wrote this file for the libsealegs.so beside it, which holds:
+ *
+$about
+ *
+ *     static sealegs_state state;
+ *     sealegs_init(&state, sizeof state, SEALEGS_AXES_OPENXR);
+ *
+ *     // Each frame:
+ *     sealegs_push_pose(&state, t, SEALEGS_HEAD, &head);
+ *     sealegs_push_pose(&state, t, SEALEGS_RIG, &rig);
+ *     for (sealegs_event event; sealegs_pull_event(&state, &event) > 0;)
+ *         if (event.type == SEALEGS_ESTIMATE) set_vignette(event.estimate.mitigation);
+ *
+ * The library allocates nothing, starts no thread, reads no clock and keeps nothing outside the
+ * state. Use a state from one thread at a time; separate states are independent.
+ *
+ * `t` is in seconds on any clock that runs forward in real time. All work happens inside the push
+ * calls, so time passes only when you push. With nothing else to send, push SEALEGS_TICK.
+ */
+#ifndef SEALEGS_H
+#define SEALEGS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SEALEGS_STATE_BYTES $state_bytes
+#define SEALEGS_BACKLOG_EVENTS $backlog_events
+
+/* One headset's state. It holds the last 20 s of motion, and no pointers. */
+typedef struct sealegs_state {
+    uint64_t opaque[SEALEGS_STATE_BYTES / 8];
+} sealegs_state;
+
+/* What the functions return. A call that fails changes nothing. */
+enum sealegs_result {
+    SEALEGS_OK = 0,
+    SEALEGS_ERROR_NULL = -1,
+    SEALEGS_ERROR_MISALIGNED = -2,    /* every pointer must be a multiple of 8 */
+    SEALEGS_ERROR_TOO_SMALL = -3,     /* the state is under sealegs_state_size() */
+    SEALEGS_ERROR_UNINITIALISED = -4, /* call sealegs_init first */
+    SEALEGS_ERROR_BAD_VALUE = -5      /* not finite, off its scale, or not in its enum */
+};
+
+/* Where +x, +y and +z point. Lengths are in metres whatever the axes. */
+enum sealegs_axes {
+    SEALEGS_AXES_OPENXR = 0, /* right, up, back */
+    SEALEGS_AXES_UNITY = 1,  /* right, up, forward */
+    SEALEGS_AXES_UNREAL = 2  /* forward, right, up */
+};
+
+/* Body poses are in tracking space, without the rig's motion. Any that the model lacks are
+ * ignored. */
+enum sealegs_role {
+    SEALEGS_HEAD = 0,
+    SEALEGS_TORSO = 1,
+    SEALEGS_PELVIS = 2,
+    SEALEGS_LEFT_HAND = 3,
+    SEALEGS_RIGHT_HAND = 4,
+    SEALEGS_RIG = 5 /* the camera rig in the virtual world, from which virtual motion follows */
+};
+
+/* Push a signal before the poses that it concerns. */
+enum sealegs_signal {
+    SEALEGS_TICK = 0,     /* only time has passed */
+    SEALEGS_RECENTRE = 1, /* tracking space has jumped */
+    SEALEGS_TELEPORT = 2, /* the rig has jumped or snap-turned */
+    SEALEGS_PAUSE = 3,    /* virtual motion does not count until SEALEGS_RESUME */
+    SEALEGS_RESUME = 4,
+    SEALEGS_NEW_WEARER = 5 /* forget this person, MSSQ included; `wearer` goes up by one */
+};
+
+typedef struct sealegs_pose {
+    double x, y, z;
+    double qx, qy, qz, qw;
+} sealegs_pose;
+
+/* Events. A double that is not known is NaN. */
+
+enum sealegs_event_type {
+    SEALEGS_ESTIMATE = 0, /* `update_hz` times a second, while there is anything to estimate */
+    SEALEGS_TRIAL = 1,    /* every 8 s */
+    SEALEGS_ALERT = 2,    /* when the level changes */
+    SEALEGS_STATUS = 3    /* on a change, and every 5 s */
+};
+
+enum sealegs_level { SEALEGS_CLEAR = 0, SEALEGS_CAUTION = 1, SEALEGS_WARNING = 2 };
+
+enum sealegs_evidence {
+    SEALEGS_EVIDENCE_MOTION = 1,
+    SEALEGS_EVIDENCE_MSSQ = 2,
+    SEALEGS_EVIDENCE_REPORT = 4,
+    SEALEGS_EVIDENCE_P_SICK = 8
+};
+
+enum sealegs_tracking {
+    SEALEGS_WAITING = 0,
+    SEALEGS_WARMING_UP = 1, /* the network needs 20 s of unbroken poses */
+    SEALEGS_TRACKING = 2,
+    SEALEGS_LOST = 3,
+    SEALEGS_PAUSED = 4
+};
+
+typedef struct sealegs_estimate {
+    double p_sick;     /* the network's probability that the wearer is sick now; see `skill` */
+    double risk;       /* the probability of an FMS of 8 or more, 30 s from now */
+    double dose;       /* accumulated virtual motion, which recovers at rest */
+    double mitigation; /* 0 to 1, always known: how strongly to apply comfort measures */
+} sealegs_estimate;
+
+typedef struct sealegs_trial {
+    int64_t action;   /* 0 rest, 1 accelerate */
+    int64_t outcome;  /* 0 well, 1 sick */
+    double curiosity; /* NaN until `unvaried` is 0 */
+    double curiosity_sd;
+    double belief_rest; /* the wearer's inferred probability of sickness after each action */
+    double belief_accelerate;
+    int64_t unvaried; /* bit 0: actions have not varied yet; bit 1: outcomes have not */
+    double speed;     /* m/s */
+    double msdv;      /* m/s^1.5 */
+} sealegs_trial;
+
+typedef struct sealegs_alert {
+    int64_t level; /* a sealegs_level */
+    double probability;
+    int64_t evidence; /* bits of sealegs_evidence */
+} sealegs_alert;
+
+typedef struct sealegs_status {
+    int64_t state;    /* a sealegs_tracking */
+    double warmup;    /* 0 to 1 */
+    int64_t level;    /* a sealegs_level */
+    int64_t dropped;  /* how many poses were late, repeated or frozen */
+    int64_t corrupt;  /* how many were not believable */
+    int64_t missing;  /* bit i: the model's sensor i has gone silent */
+    int64_t has_risk; /* 0 until virtual motion or a self-report arrives */
+} sealegs_status;
+
+typedef struct sealegs_event {
+    int32_t type; /* a sealegs_event_type, which says what the union holds */
+    int32_t wearer;
+    double t;     /* seconds since the first input */
+    int64_t lost; /* events overwritten just before this one; see sealegs_pull_event */
+    union {
+        sealegs_estimate estimate;
+        sealegs_trial trial;
+        sealegs_alert alert;
+        sealegs_status status;
+    };
+} sealegs_event;
+
+/* SEALEGS_STATE_BYTES, for callers that must work with any build of the library. */
+size_t sealegs_state_size(void);
+
+/* The model and settings listed at the top of this file, as one line of JSON. Do not free it. */
+const char *sealegs_describe(void);
+
+/* Prepare `size` bytes at `state`, and declare the sealegs_axes of every pose to come. Nothing
+ * needs to be released afterwards. */
+int32_t sealegs_init(sealegs_state *state, size_t size, int32_t axes);
+
+/* Go back to just after sealegs_init: wearer 0, time 0, no events waiting. */
+int32_t sealegs_reset(sealegs_state *state);
+
+/* One pose of a sealegs_role, at any rate. Leave out a pose that is not being tracked. */
+int32_t sealegs_push_pose(sealegs_state *state, double t, int32_t role, const sealegs_pose *pose);
+
+/* Virtual motion, in place of SEALEGS_RIG: m/s, m/s^2 and deg/s. NaN means not given. */
+int32_t sealegs_push_motion(sealegs_state *state, double t, double speed, double accel,
+                            double turn_rate);
+
+/* The wearer's own rating on the Fast Motion Sickness scale, 0 (well) to 20. */
+int32_t sealegs_push_report(sealegs_state *state, double t, double fms);
+
+/* The wearer's susceptibility on the short MSSQ, 0 to 54. */
+int32_t sealegs_push_mssq(sealegs_state *state, double t, double mssq);
+
+/* A sealegs_signal. */
+int32_t sealegs_push_signal(sealegs_state *state, double t, int32_t signal);
+
+/* Take the oldest waiting event. Returns 1, or 0 when there is none, or an error.
+ *
+ * The newest SEALEGS_BACKLOG_EVENTS wait to be pulled. Older ones are overwritten, and counted in
+ * the next event's `lost`; no later result changes. That can also happen within one push, after a
+ * long silence. Each status repeats the alert level, so a lost alert is made good. */
+int32_t sealegs_pull_event(sealegs_state *state, sealegs_event *event);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
