@@ -219,6 +219,7 @@ def fuzz(name: str, target: Target, seed: int, seconds: float) -> int:
     while time.monotonic() < deadline:
         case += 1
         rng = Random(f"{seed} {name} {case}")
+        path.unlink(missing_ok=True)  # ext4 waits for the disk when a file is rewritten in place
         path.write_bytes(target.mutate(rng.choice(target.examples), rng))
         started_s = time.process_time()
         try:

@@ -19,6 +19,7 @@ from firmware_io.trackers.decoder import Decoder
 
 _HEAD_BYTES = 1 << 15
 _BLOCK_BYTES = 1 << 17
+_MAX_LINE_BYTES = 256
 _MIN_RECORDS = 3
 _MIN_SHARE = 0.5  # of the head that records must cover
 _MIN_STATION_SHARE = 0.2  # of the busiest station's records; fewer are damaged station numbers
@@ -34,7 +35,7 @@ _LAYOUTS = (
     _Layout("hatire", rb"\xaa\xaa().{26}UU"),
     _Layout("liberty", rb"LY([\x01-\x10]).{29}\r\n"),
     _Layout("patriot", rb"PA([\x01\x02]).{29}\r\n"),
-    _Layout("fastrak", rb"0([1-4])[ -z](?:[ +\-\d]{4}\.\d\d){6}\r?\n", "ascii"),
+    _Layout("fastrak", rb"0([1-4])[ -z](?:[ +\-\d]{4}\.\d\d){6}(?=\s)", "ascii"),
     _Layout("fastrak", rb"0([1-4])[ -z](?![ -~]{24}).{24}\r\n"),
     _Layout("flock", rb"[\x80-\xff][\x00-\x7f]{11}([\x01-\x0e])(?![\x00-\x7f])"),
     _Layout("flock", rb"[\x80-\xff](?![\t-~]{11})[\x00-\x7f]{11}()(?![\x00-\x7f])"),
@@ -55,23 +56,35 @@ class Capture:
         address = _combine(path, stated or found, found)
         address = replace(address, rate=rate_hz or address.rate)
         _ask_for_unknowns(path, address)
-        self.description = _describe(address)
+        self.description = _describe(address, found.usual_rate_hz)
         self.contents = address.contents
-        self._address = replace(address, rate=address.rate or address.usual_rate_hz)
+        self._address = replace(address, rate=address.rate or found.usual_rate_hz)
 
     def blocks(self) -> Iterator[Samples]:
         decoder = Decoder(self._address)
-        with self._path.open("rb") as file:
-            while data := file.read(_BLOCK_BYTES):
-                if self._address.format == "ascii":  # terminal programs change line endings
-                    data = data.replace(b"\r", b"").replace(b"\n", b"\r\n")
-                yield decoder.decode(data, math.inf).copy()
+        read = _text_blocks if self._address.format == "ascii" else _binary_blocks
+        for data in read(self._path):
+            yield decoder.decode(data, math.inf).copy()
 
 
 def sniff_capture(path: Path) -> str | None:
     """The scheme of the tracker whose records make up the start of the file."""
     found = _recognise(path)
     return found.scheme if found else None
+
+
+def _binary_blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while data := file.read(_BLOCK_BYTES):
+            yield data
+
+
+def _text_blocks(path: Path) -> Iterator[bytes]:
+    """With each line ended as the tracker ended it, which terminals and editors do not keep."""
+    with path.open(encoding="latin-1") as file:
+        while text := file.read(_BLOCK_BYTES) + file.readline(_MAX_LINE_BYTES):
+            lines = filter(None, map(bytes.strip, text.encode("latin-1").split(b"\n")))
+            yield b"\r\n".join([*lines, b""])
 
 
 def _recognise(path: Path) -> TrackerAddress | None:
@@ -86,7 +99,7 @@ def _recognise(path: Path) -> TrackerAddress | None:
             least = _MIN_STATION_SHARE * max(counts.values())
             stations = tuple(sorted(number for number in counts if counts[number] >= least))
             is_group = layout.scheme == "flock" and bool(records[0][1])
-            plain = parse_tracker(layout.scheme)
+            plain = replace(parse_tracker(layout.scheme), roles=ROLES[: len(stations)])
             return replace(plain, stations=stations, format=layout.format, group=is_group)
     return None
 
@@ -94,17 +107,11 @@ def _recognise(path: Path) -> TrackerAddress | None:
 def _combine(path: Path, stated: TrackerAddress, found: TrackerAddress) -> TrackerAddress:
     """The file says which stations there are; the user may pick among them and give roles."""
     present = found.station_numbers
-    is_chosen = stated.roles != ROLES[:1] or (stated is not found and stated.stations)
-    roles = stated.roles if is_chosen else ROLES[: len(present)]
-    stations = (is_chosen and stated.stations) or present[: len(roles)]
+    roles = stated.roles if stated.roles != ROLES[:1] or stated.stations else found.roles
+    stations = (stated.stations or present)[: len(roles)]
     if len(set(stations) & set(present)) < len(roles):
         raise DataError(f"{path} holds sensor(s) {list(present)} only. Check --tracker.")
-    rate = stated.rate
-    if rate is None and found.scheme == "fastrak" and len(stations) < len(present):
-        rate = found.tracker.rate_hz / len(present)
-    return replace(
-        stated, roles=roles, stations=stations, format=found.format, group=found.group, rate=rate
-    )
+    return replace(stated, roles=roles, stations=stations, format=found.format, group=found.group)
 
 
 def _ask_for_unknowns(path: Path, address: TrackerAddress) -> None:
@@ -119,12 +126,12 @@ def _ask_for_unknowns(path: Path, address: TrackerAddress) -> None:
         raise DataError(f"{opening} rate. Add --rate with each sensor's frames a second.")
 
 
-def _describe(address: TrackerAddress) -> str:
+def _describe(address: TrackerAddress, usual_rate_hz: float) -> str:
     sensors = zip(address.station_numbers, address.roles, strict=True)
     facts = [
         f"raw {address.tracker.name} capture",
         ", ".join(f"sensor {station} as {role}" for station, role in sensors),
-        f"{address.rate:g} Hz" if address.rate else f"{address.usual_rate_hz:g} Hz assumed",
+        f"{address.rate:g} Hz" if address.rate else f"{usual_rate_hz:g} Hz assumed",
     ]
     if address.scheme == "flock":
         facts.append(f"{address.scale} in range")

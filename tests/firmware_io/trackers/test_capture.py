@@ -89,7 +89,9 @@ def test_a_still_sensor_and_changed_line_endings(tmp_path):
     still = np.tile([0, 0, 0, 0, 0, 0, 1.0], (9, 1, 1))
     assert sniff_capture(saved(tmp_path, *encode("flock", still))) == "flock"
     text = b"".join(encode("fastrak", still, text=True))
-    assert_same_poses(read(saved(tmp_path, text.replace(b"\r", b"")))["values"], still)
+    for ending in (b"\n", b"\r", b"  \r\n\r\n"):
+        path = saved(tmp_path, text.replace(b"\r\n", ending).rstrip())
+        assert_same_poses(read(path)["values"], still)
 
 
 def test_other_files_are_not_captures(tmp_path, shared):
