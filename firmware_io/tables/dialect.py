@@ -108,7 +108,8 @@ def sniff(lines: Sequence[str]) -> Dialect:
 
 def _sense(dialect: Dialect, top: Sequence[str], body: Sequence[str]) -> float:
     """Numbers count for a separator, leftover separators against it, and a header doubles it."""
-    if dialect.separator == " " and all("\t" in line for line in body):
+    bare = (re.sub(_BRACKETED, "", line) for line in body)
+    if dialect.separator == " " and all(re.search(r"[\t;|]|,\D|[^-\d\s],", line) for line in bare):
         return -math.inf
     rows = [dialect.split(line) for line in body if dialect.separator in line]
     if 2 * sum(len(row) > 1 for row in rows) <= len(body):

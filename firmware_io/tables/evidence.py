@@ -16,7 +16,7 @@ _MIN_STRIDES = 30
 class Neck:
     """A head turns about the neck, so the eyes swing the way it turns, but only if read rightly."""
 
-    agreement: float  # mean cosine between the swing that is expected and the one seen
+    agreement: float  # mean cosine between the expected swing and the one seen, less chance
     length: float  # from the pivot to the sensor, in the file's unit
 
 
@@ -52,7 +52,9 @@ def neck_of(poses: Floats) -> Neck:
     if turning.sum() < _MIN_STRIDES:
         return Neck(0.0, 0.0)
     along = (expected * seen).sum(axis=1)[turning] / swing[turning]
-    return Neck(float(np.mean(along / distance[turning])), float(np.median(along / swing[turning])))
+    chance = 1 / np.sqrt(turning.sum())
+    agreement = np.mean(along / distance[turning]) - chance
+    return Neck(float(agreement), float(np.median(along / swing[turning])))
 
 
 def median_speed(t: Floats, values: Floats) -> float:

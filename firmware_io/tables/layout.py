@@ -12,6 +12,7 @@ from firmware_io.conventions import ROLES
 from firmware_io.samples import Kind
 from firmware_io.tables import words as known
 from firmware_io.tables.columns import (
+    Group,
     Track,
     best_track,
     cast,
@@ -53,13 +54,15 @@ class Layout:
         self.events: dict[Kind, int] = {
             kind: names.index(name) for kind, name in EVENTS.items() if name in names
         }
-        self.devices, self.tracks = self._find_tracks(names, options)
+        groups = find_groups(names)
+        self.devices, self.tracks = self._find_tracks(groups, options)
         if not (self.tracks or self.signals):
             raise NotARecording(
                 "it has no pose of a head, body, hand or rig, and no speed or report. "
                 "If it is a recording, name its columns, such as --columns t,x,y,z,qx,qy,qz,qw."
             )
-        is_paper = len(self.tracks) == RECEIVERS and self.maker == "flock"
+        sensor_count = len(self.devices.names) * sum(g.form == "euler" for g in groups)
+        is_paper = sensor_count == RECEIVERS and self.maker == "flock"
         self.timing: Timing = find_timing(
             header, options, set(self.pose_columns), len(self.devices.names), _PAPER_HZ * is_paper
         )
@@ -86,8 +89,9 @@ class Layout:
         cells = [cell for cell in self.header.cells(column)[:50] if cell.lower() not in BLANKS]
         return 2 * sum(map(math.isnan, map(self.header.shape.dialect.number, cells))) <= len(cells)
 
-    def _find_tracks(self, names: list[str], options: ReadOptions) -> tuple[Devices, list[Track]]:
-        groups = find_groups(names)
+    def _find_tracks(
+        self, groups: list[Group], options: ReadOptions
+    ) -> tuple[Devices, list[Track]]:
         nameless = [group for group in groups if not group.owner and group.is_whole]
         has_others = any(role_of(group.owner) or "".join(group.owner).isdigit() for group in groups)
         if not nameless or has_others:

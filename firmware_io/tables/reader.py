@@ -70,9 +70,13 @@ class Table:
                 for _, _, poses in parts[:-1]:
                     poses[:, self._in_world] = relative_to(rig, poses)[:, self._in_world]
             parts += self._app_parts(rows, is_damaged)
+            if len(self._layout.devices.names) == 1:  # a row with nothing but a time
+                is_used = np.any([is_damaged, *(present for _, present, _ in parts)], axis=0)
+                parts.append((Kind.TICK, ~is_used, rows[:, :0]))
+            parts.append((Kind.CORRUPT, is_damaged, np.ones((len(rows), 1))))
             t = _carried(rows[:, TIME], np.isfinite(rows[:, TIME]), last_t)
             last_t = t[-1]
-            yield _interleave(t - self._origin_s, parts, is_damaged)
+            yield _interleave(t - self._origin_s, parts)
 
     def _describe_columns(self) -> str:
         layout, described = self._layout, []
@@ -194,11 +198,8 @@ def _carried(values: Floats, is_known: np.ndarray, before: Floats | float) -> Fl
     return np.asarray(np.concatenate([[before], values])[latest])
 
 
-def _interleave(t: Floats, parts: list[Part], is_damaged: np.ndarray) -> Samples:
-    """Row by row. A row with nothing but a time is a tick."""
-    is_empty = ~np.any([is_damaged, *(present for _, present, _ in parts)], axis=0)
-    ones = np.ones((len(t), 1))
-    parts = [*parts, (Kind.TICK, is_empty, ones[:, :0]), (Kind.CORRUPT, is_damaged, ones)]
+def _interleave(t: Floats, parts: list[Part]) -> Samples:
+    """Row by row, and within a row in the order of `parts`."""
     counts = np.sum([present for _, present, _ in parts], axis=0)
     samples = np.zeros(counts.sum(), SAMPLE)
     samples["t"] = np.repeat(t, counts)

@@ -17,6 +17,7 @@ from firmware_io.tables.header import Header
 
 Converter = Callable[[str], float]
 BLANKS = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "null", "none"))
+_RETRY_LINES = 64
 
 
 class RowParser:
@@ -50,9 +51,8 @@ class RowParser:
         if any(mark in text for mark in COMMENT_MARKS):
             is_regular &= [not line.lstrip().startswith(COMMENT_MARKS) for line in flat]
         rows = np.full((len(flat), len(self._wanted)), np.nan)
-        if is_regular.any() and max(self._wanted) < self._width:
-            with suppress(ValueError):
-                rows[is_regular] = self._load(list(compress(flat, is_regular.tolist())))
+        if is_regular.any():
+            rows[is_regular] = self._load(list(compress(flat, is_regular.tolist())))
         again = np.flatnonzero(~np.isfinite(rows).any(axis=1))
         if not len(again):
             return rows
@@ -84,15 +84,21 @@ class RowParser:
         return text[:-1].split("\n")
 
     def _load(self, lines: list[str]) -> Floats:
-        return np.loadtxt(
-            lines,
-            delimiter=self._separator,
-            usecols=self._wanted,
-            converters=self._converters,
-            comments=None,
-            encoding=None,
-            ndmin=2,
-        )
+        """NaN rows stand in for any that NumPy refuses, and for a few around them."""
+        with suppress(ValueError):
+            return np.loadtxt(
+                lines,
+                delimiter=self._separator,
+                usecols=self._wanted,
+                converters=self._converters,
+                comments=None,
+                encoding=None,
+                ndmin=2,
+            )
+        if len(lines) <= _RETRY_LINES:
+            return np.full((len(lines), len(self._wanted)), np.nan)
+        starts = range(0, len(lines), _RETRY_LINES)
+        return np.concatenate([self._load(lines[i : i + _RETRY_LINES]) for i in starts])
 
     def _parse_line(self, line: str) -> list[float]:
         cells = self._dialect.split(line)

@@ -80,7 +80,9 @@ def read_cells(path: Path) -> Cells:
     lines = "".join(read_chunks(path)).split("\n")
     dialect = sniff_file(path, lines)
     numbered = [(number, row) for number, row in _rows(path, lines, dialect) if row]
-    start = _header_index([row for _, row in numbered[:200]], dialect)
+    if not numbered:
+        raise DataError(f"{path} has only empty cells. Check that it is the right file.")
+    start = _header_index(numbered[:200], dialect)
     header, body = numbered[start][1], numbered[start + 1 :]
     for number, row in body:
         if len(row) > len(header) and dialect.separator == "," and row[-1].isdigit():
@@ -117,13 +119,16 @@ def _rows(path: Path, lines: list[str], dialect: Dialect) -> Iterator[tuple[int,
         raise DataError(f"{path}, line {reader.line_num}: {error}. Check its quotes.") from error
 
 
-def _header_index(rows: list[list[str]], dialect: Dialect) -> int:
-    """The first row as wide as most, unless it reads like `Date:, 2024` above a row of names."""
+def _header_index(numbered: list[tuple[int, list[str]]], dialect: Dialect) -> int:
+    """The first row as wide as most, unless it is a setting or a title above a row of names."""
+    numbers, rows = zip(*numbered, strict=True)
     width = median_low(map(len, rows[len(rows) // 2 :]))
     wide = [i for i, row in enumerate(rows) if len(row) >= width]
-    for i in wide[:-1]:
-        has_numbers = any(map(dialect.is_numeric, rows[i]))
-        is_setting = len(rows[i]) <= 2 and (has_numbers or rows[i][0].endswith(":"))
-        if not is_setting:
-            return i if i == wide[0] or not has_numbers else wide[0]
-    return wide[0]
+    is_text = [not any(map(dialect.is_numeric, row)) for row in rows]
+    if not any(is_text[wide[-1] :]):
+        for i in wide[1:6]:
+            is_set_apart = numbers[i] > numbers[i - 1] + 1 and rows[i] != rows[wide[0]]
+            if is_text[i] and all(rows[i]) and is_set_apart:
+                return i
+    settings = {i for i in wide if rows[i][0].endswith(":") or (width == 2 and not is_text[i])}
+    return next((i for i in wide[:6] if i not in settings), wide[0])

@@ -11,6 +11,7 @@ from firmware_io.errors import DataError
 from firmware_io.jit import Floats
 from firmware_io.tables import words as known
 from firmware_io.tables.header import Header
+from firmware_io.tables.headerless import NotARecording
 from firmware_io.tables.options import SECONDS_PER_UNIT, ReadOptions
 from firmware_io.tables.rows import Converter
 from firmware_io.tables.words import words_of
@@ -74,7 +75,8 @@ def find_timing(
     stated = _STATED_RATE.search(" ".join(header.lines[-30:]))
     rate_hz = options.rate_hz or (stated and float((stated[1] or stated[2]).replace(",", ".")))
     if not (rate_hz or default_hz):
-        raise DataError("it has no time column that advances. Give its rate, such as --rate 60.")
+        error = DataError if taken else NotARecording  # a table of labels may hold FMS or MSSQ
+        raise error("it has no time column that advances. Give its rate, such as --rate 60.")
     source = "stated" if rate_hz else "assumed"
     step_s = 1 / (rate_hz or default_hz)
     timing = Timing(f"{1 / step_s:g} Hz ({source})", step_s=step_s)
@@ -92,7 +94,7 @@ def typical_step(times: Floats) -> float:
     forward = steps[steps > 0]
     if not len(forward):
         return 0.0
-    limit = min(10 * np.quantile(forward, 0.98, method="lower"), 1000 * np.median(forward) + 1)
+    limit = 3 * np.quantile(forward, 0.98, method="lower")
     return float(steps[(steps >= 0) & (steps <= limit)].mean())
 
 
@@ -115,8 +117,10 @@ class _Clock:
         is_text = 2 * len(values) < len(cells)
         if is_text:
             values = np.array([t for t in map(clock_seconds, cells) if not math.isnan(t)])
-        goes_back = len(values) > 1 and np.mean(np.diff(values) < 0) > 0.2
-        is_interval = bool(words & known.STEPS) and not is_text and bool((values >= 0).all())
+        lags = (1, len(values) // 4 + 1)
+        goes_back = all((values[n:] < values[:-n]).sum() > len(values) / 5 for n in lags)
+        rises = (np.diff(values) > 0).sum() > 0.9 * len(values)  # a delta since the start
+        is_interval = bool(words & known.STEPS or (goes_back and "frame" in words)) and not rises
         step = typical_step(np.cumsum(values) if is_interval else values) * rows_per_instant
         if not len(values) or (goes_back and not is_interval) or not (step or len(cells) < 3):
             return None
@@ -137,9 +141,9 @@ class _Clock:
     def infer_unit(self, has_poses: bool) -> str:
         size = np.median(self.values)
         for unit, (low, high) in _EPOCHS.items():
-            if low <= size < high and 1e-4 < self.step * SECONDS_PER_UNIT[unit] < 120:
-                if unit in ("ticks", "us") or self.step < 9e4:  # or else nanoseconds since boot
-                    return unit
+            step_s = self.step * SECONDS_PER_UNIT[unit]
+            if low <= size < high and 1e-4 < step_s < (2 if has_poses else 120):
+                return unit
         is_plain = self.name.lower() == "t"
         if not self.step or (is_plain and (self.step <= 2 or not has_poses)):
             return "s"

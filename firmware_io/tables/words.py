@@ -89,7 +89,8 @@ MAKERS = {
     "opentrack": r"\bopentrack\b|\braw t x raw t y\b",
     "unreal": r"\b(unreal|ue [45]|pawn|rotator)\b",
     "unity": r"\b(unity|vizard|boxrr|xror|xr ?origin|ovr camera rig|eye anchor|main camera)\b",
-    "flock": r"\b(flock|polhemus|fastrak|azimuth)\b|\bz (in )?(a|az) (deg )?(e|el)\b",
+    "flock": r"\b(flock|polhemus|fastrak|azimuth)\b"
+    r"|\bz (\w+ ){0,3}(a|az|azi|azim) (\w+ ){0,3}(e|el|ele|elev)\b",
     "ros": r"\b(ros|rosbag|header stamp)\b|\btimestamp t x t y t z q x q y q z q w\b",
     "openxr": r"\b(open|steam|web) ?(xr|vr)\b",
 }
