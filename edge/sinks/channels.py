@@ -1,4 +1,4 @@
-"""Byte channels to a listener. A `live` one drops what cannot go now; any other waits."""
+"""Byte channels to a listener. A live run's drop what cannot go now; a replay's wait."""
 
 import errno
 import os
@@ -15,7 +15,7 @@ from firmware_io.writers import BackgroundWriter, Outbox
 
 _RETRY_S = 1.0
 _REGREET_S = 5.0  # a UDP or serial listener can start at any time without our knowing
-_UDP_REPLAY_GAP_S = 0.001  # UDP has no flow control
+_UDP_REPLAY_GAP_S = 0.001
 _LISTENER_WAIT_S = 30.0
 _CLOSE_WAIT_S = 1.0
 
@@ -135,38 +135,59 @@ class TcpChannel(Channel):
 
 
 class UdpChannel(Channel):
-    """One event a datagram."""
+    """A live run's datagrams, one an event."""
 
-    def __init__(self, address: SocketAddress, greeting: bytes, live: bool) -> None:
-        self._address, self._greeting, self._live = address, greeting, live
-        self._greeted_s = -_REGREET_S
-        if live:
-            self._socket = address.new_socket()
-            self._socket.setblocking(False)
-            self.tend()
-        else:
-            self._socket = await_listener(address, greeting)
+    def __init__(self, address: SocketAddress, greeting: bytes) -> None:
+        self._address, self._greeting = address, greeting
+        self._socket = address.new_socket()
+        self._socket.setblocking(False)
+        self._greet()
 
     def put(self, items: list[bytes]) -> int:
         dropped = 0
         for item in items:
-            try:
-                self._socket.send(item)
-            except OSError:
-                if not self._live:
-                    raise UsageError(
-                        f"{self._address.url} stopped listening. Restart it."
-                    ) from None
-                dropped, self._greeted_s = dropped + 1, -_REGREET_S
-            if not self._live:
-                time.sleep(_UDP_REPLAY_GAP_S)
+            # A send fails when the datagram before it found no one. Someone may be there now.
+            if not self._send(item):
+                self._greet()
+                if not self._send(item):
+                    self._send(self._greeting)  # so that the next send fails, and greets, too
+                    dropped += 1
         return dropped
 
     def tend(self) -> None:
         if time.monotonic() - self._greeted_s >= _REGREET_S:
-            self._greeted_s = time.monotonic()
-            self._socket.connect_ex(self._address.where)  # the network may only now be up
-            self.put([self._greeting])
+            self._greet()
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def _greet(self) -> None:
+        self._greeted_s = time.monotonic()
+        self._socket.connect_ex(self._address.where)  # the network may only now be up
+        self._send(self._greeting)
+
+    def _send(self, data: bytes) -> bool:
+        try:
+            self._socket.send(data)
+        except OSError:
+            return False
+        return True
+
+
+class PacedUdpChannel(Channel):
+    """A replay's datagrams, spaced out because UDP has no flow control."""
+
+    def __init__(self, address: SocketAddress, greeting: bytes) -> None:
+        self._url, self._socket = address.url, await_listener(address, greeting)
+
+    def put(self, items: list[bytes]) -> int:
+        try:
+            for item in items:
+                self._socket.send(item)
+                time.sleep(_UDP_REPLAY_GAP_S)
+        except ConnectionRefusedError as error:
+            raise UsageError(f"{self._url} stopped listening. Restart it, and replay.") from error
+        return 0
 
     def close(self) -> None:
         self._socket.close()

@@ -10,6 +10,7 @@ from urllib.parse import parse_qsl, urlsplit
 from edge.events import Event, Hello, json_line, pack_event
 from edge.sinks.channels import (
     Channel,
+    PacedUdpChannel,
     SerialChannel,
     TcpChannel,
     UdpChannel,
@@ -70,7 +71,7 @@ class Output:
         if is_socket_url(target):
             address = parse_socket(target)
             if not address.is_tcp:
-                return lambda greeting: UdpChannel(address, greeting, self._live)
+                return partial(UdpChannel if self._live else PacedUdpChannel, address)
             if self._live:
                 return partial(TcpChannel, address)
             return lambda greeting: Channel(await_listener(address, b"").detach(), greeting)

@@ -16,9 +16,10 @@ from firmware_io.errors import DataError
 from firmware_io.inputs import Entry, EntryKind
 from firmware_io.jit import Floats
 from firmware_io.samples import POSE_KINDS, Kind, Samples
-from sim.emulators import Emulator
+from sim.emulators import Emulator, encode
 from sim.wearer import simulate_wearer
 
+_SCALE_IN = 72
 _POSE_KEYS = {kind: key for key, kind in POSE_KINDS.items()}
 _RATING_KEYS = {Kind.REPORT: "report", Kind.MSSQ: "mssq"}
 
@@ -39,7 +40,10 @@ class TrackerLoad:
         sickness = np.linspace(0, 1, round(seconds * rate_hz))
         poses = simulate_wearer(sickness, rate_hz, seed=1, sensors=len(roles))
         baud = "" if scheme == "opentrack" else f"baud={115200 if rate_hz <= 120 else 460800}"
-        self._emulator = Emulator(scheme, poses, rate_hz, roles=roles, options=baud)
+        self._emulator = Emulator(
+            scheme, poses, rate_hz, roles=roles, options=baud, scale_in=_SCALE_IN
+        )
+        self.frames = encode(scheme, poses, scale_in=_SCALE_IN)
         self.description = f"a simulated wearer on an emulated {scheme} at {rate_hz:g} Hz"
         self.frame_period_s = 1 / rate_hz
 
@@ -51,10 +55,6 @@ class TrackerLoad:
     def begin(self, app_url: str | None) -> None:
         """The tracker starts by itself, when the runtime asks it to."""
 
-    def frames(self) -> list[bytes]:
-        """As the runtime's handshake set the device up; call after `play`."""
-        return self._emulator.device.encode(self._emulator.poses, 0)
-
 
 class AppLoad:
     """A recording, sent over UDP as an app would send it."""
@@ -65,7 +65,7 @@ class AppLoad:
             raise DataError(f"{name} holds no motion. Choose another recording.")
         t = np.maximum.accumulate(samples["t"] - samples["t"][0])
         rows = zip(t.tolist(), samples["kind"].tolist(), samples["values"], strict=True)
-        self._times_s, self._frames = [], []
+        self._times_s, self.frames = [], []
         for t_s, instant in groupby(rows, key=lambda row: row[0]):
             if t_s > seconds:
                 break
@@ -73,13 +73,13 @@ class AppLoad:
             for _, kind, values in instant:
                 message |= _fields(kind, values.tolist())
             self._times_s.append(t_s)
-            self._frames.append(msgpack.packb(message))
+            self.frames.append(msgpack.packb(message))
         self.frame_period_s = float(np.median(np.diff(self._times_s) if self._times_s[1:] else 1))
         self.description = f"{name} over UDP at {1 / self.frame_period_s:.0f} Hz"
 
     @contextmanager
     def play(self) -> Iterator[Playing]:
-        written_s = np.full(len(self._frames), np.nan)
+        written_s = np.full(len(self.frames), np.nan)
         self._playing = Playing("udp://127.0.0.1:0", written_s, threading.Event())
         yield self._playing
 
@@ -87,13 +87,10 @@ class AppLoad:
         port = int(str(app_url).rpartition(":")[2])
         threading.Thread(target=self._send, args=(port,), daemon=True).start()
 
-    def frames(self) -> list[bytes]:
-        return self._frames
-
     def _send(self, port: int) -> None:
         started_s = time.monotonic()
         with socket.socket(type=socket.SOCK_DGRAM) as sender:
-            for i, (t_s, frame) in enumerate(zip(self._times_s, self._frames, strict=True)):
+            for i, (t_s, frame) in enumerate(zip(self._times_s, self.frames, strict=True)):
                 time.sleep(max(started_s + t_s - time.monotonic(), 0))
                 self._playing.written_s[i] = time.monotonic()
                 sender.sendto(frame, ("127.0.0.1", port))

@@ -32,7 +32,7 @@ def measure(model_source: str, update_hz: float, load: Load) -> dict[str, Any]:
         entries = pickle.loads(notebook.read_bytes())
     device = describe_device()  # while it is still warm
     sources = Sources.parse([playing.source_url])
-    stages = time_stages(sources, model, settings, by_frame(entries, load.frames()))
+    stages = time_stages(sources, model, settings, by_frame(entries, load.frames))
     latencies_s = np.array(
         [
             arrival_s - playing.written_s[stages.trigger_frames[t]]

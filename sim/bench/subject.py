@@ -8,14 +8,8 @@ import pickle
 import sys
 from pathlib import Path
 
-from edge.consumers import Publisher
-from edge.live import LiveLoop, Sources
-from edge.model_file import load_model
-from edge.settings import Settings
-from edge.sinks.output import Output
-from firmware_io.app.listeners import Listeners, Peer
+from edge.cli import WithoutScipy
 from firmware_io.errors import SealegsError
-from firmware_io.inputs import Entry
 
 
 class _Notebook:
@@ -23,12 +17,12 @@ class _Notebook:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._entries: list[Entry] = []
+        self._entries: list[object] = []
 
-    def open(self, listeners: Listeners) -> None:
+    def open(self, listeners: object) -> None:
         pass
 
-    def take(self, entry: Entry, peer: Peer | None) -> None:
+    def take(self, entry: object, peer: object) -> None:
         self._entries.append(entry)
 
     def tend(self) -> None:
@@ -39,6 +33,14 @@ class _Notebook:
 
 
 def main(source_url: str, model: str, update_hz: str, notebook: str) -> None:
+    sys.meta_path.insert(0, WithoutScipy())  # before numba loads, as the command does
+
+    from edge.consumers import Publisher
+    from edge.live import LiveLoop, Sources
+    from edge.model_file import load_model
+    from edge.settings import Settings
+    from edge.sinks.output import Output
+
     sources, settings = Sources.parse([source_url]), Settings(update_hz=float(update_hz))
     publisher = Publisher(sources, load_model(model), settings, Output(["-"], live=True))
     LiveLoop(sources, [publisher, _Notebook(Path(notebook))]).run()

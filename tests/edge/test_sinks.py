@@ -100,6 +100,7 @@ def test_a_listener_that_comes_late_is_greeted_first(greeting, kind):
             listener.listen()
             time.sleep(1.1)
         output.tend()
+        output.send(ESTIMATES[4:5])
         output.close()
         with listener.accept()[0] if is_tcp else listener as peer:
             assert unpack_all(peer.recv(4096))[0][0] == "hello"
