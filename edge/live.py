@@ -21,7 +21,7 @@ from firmware_io.trackers.address import TrackerAddress, parse_tracker
 _TICK_S = 0.1
 # Waking for every frame costs far more than decoding it. So serial bytes collect in the kernel
 # for a tick at a time, except in the last moments before an estimate is due.
-_PROMPT_S = 0.035
+_PROMPT_S = 0.002
 _BYTES = int(EntryKind.BYTES)
 
 

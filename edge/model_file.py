@@ -34,6 +34,15 @@ class Card:
     auc_interval: tuple[float, float] | None = None  # 95%, over participants
     details: dict[str, Any] = field(default_factory=dict)  # split, scores, float against int8
 
+    def __post_init__(self) -> None:
+        texts, scores = (self.name, self.architecture, self.data, self.credit), [self.auc or 0.0]
+        if self.auc_interval is not None:
+            low, high = self.auc_interval
+            scores += [low, high]
+        is_sound = all(isinstance(text, str) for text in texts) and isinstance(self.details, dict)
+        if not (is_sound and all(0 <= score <= 1 for score in scores)):
+            raise ValueError("not a model card")
+
     @property
     def skill(self) -> str:
         """One of "shown" (the whole interval beats chance), "none" and "unscored"."""
@@ -52,6 +61,10 @@ class Model:
     forecast: dict[str, Any]
     slope: float = 1.0
     intercept: float = 0.0
+
+    def __post_init__(self) -> None:
+        if not abs(self.slope) + abs(self.intercept) < 1e6:  # false for NaN too
+            raise ValueError("not a calibration")
 
     def save(self, path: Path) -> None:
         metadata = asdict(self) | {"format": FORMAT_VERSION, "crc32": zlib.crc32(self.flatbuffer)}

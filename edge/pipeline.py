@@ -128,12 +128,12 @@ class Pipeline:
         self._clock["stream_start"] = t
 
     def next_estimate_due(self) -> float:
-        """The source time of the next tick that can give an estimate; NaN before the start."""
+        """No pose from before this source time can set off an estimate. NaN before the start."""
         if not self._clock["started"]:
             return math.nan
         period = round(TICKS_PER_S / self.settings.update_hz)
         tick = math.ceil(self._clock["tick"] / period) * period
-        return float(self._clock["origin"] + tick / TICKS_PER_S)
+        return float(self._clock["origin"] + tick / TICKS_PER_S - 1 / self.model.features.rate_hz)
 
     def _event(self, row: list[float]) -> Event:
         event_type, wearer, t = row[0], int(row[1]), row[2]
