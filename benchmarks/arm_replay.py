@@ -11,12 +11,14 @@ import os
 import shutil
 import subprocess
 import sys
+from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from benchmarks.public_data import ROOT, SHARED, unpacked
 from edge.cli import note
+from edge.model_file import load_model
 from firmware_io.outputs import replacing
 
 TOLERANCE = 1e-4  # for every number; text, flags and the order of events must be equal
@@ -30,6 +32,9 @@ _BUILD = ROOT / "build" / "arm"
 _QEMU = "qemu-aarch64-static"
 _WHEELS = ("ai-edge-litert", "llvmlite", "msgpack", "numba", "numpy", "pyserial")
 _PLATFORMS = ("manylinux_2_28_aarch64", "manylinux_2_27_aarch64", "manylinux2014_aarch64")
+_MODEL = _BUILD / "uncalibrated.tflite"
+# The thresholds split the walk's trials about evenly, so that curiosity is decoded.
+_OPTIONS = ("--mssq=20", "--speed-threshold-mps=0.9", "--msdv-threshold=4.3", f"--model={_MODEL}")
 _NAME_CORE = "import llvmlite.binding as llvm; print(llvm.get_host_cpu_name())"
 
 Events = list[dict[str, Any]]
@@ -44,6 +49,8 @@ def main() -> int:
     os.nice(19)
     recordings, system = _recordings(), _fetch_system()
     wheels, source = _fetch_wheels(system), _freeze_source()
+    # Calibration flattens a weak network's output, and would hide differences with it.
+    replace(load_model(), slope=1.0, intercept=0.0).save(_MODEL)
     expected = _replay([sys.executable], _environment(source), recordings)
     _require_coverage(expected)
     print("| Emulated core | Events | Largest difference from x86-64 |\n|---|---|---|", flush=True)
@@ -162,7 +169,7 @@ def _emulated_python(core: str, system: Path, environment: dict[str, str]) -> li
 def _replay(
     python: list[str | Path], environment: dict[str, str], recordings: list[Path]
 ) -> Events:
-    command = [*python, "-m", "sealegs", "replay", "--json", "--jobs=1", "--mssq=20", *recordings]
+    command = [*python, "-m", "sealegs", "replay", "--json", "--jobs=1", *_OPTIONS, *recordings]
     return [json.loads(line) for line in _run(command, environment).splitlines()]
 
 

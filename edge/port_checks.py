@@ -20,8 +20,8 @@ def usb_ports() -> list[Path]:
 
 def check_access(port: Path) -> str:
     if not port.exists():
-        found = ", ".join(map(str, usb_ports())) or "none"
-        raise TrackerError(f"{port} does not exist. Plug it in, or use another port ({found}).")
+        others = "".join(f", or try {other}" for other in usb_ports())
+        raise TrackerError(f"{port} does not exist. Plug it in{others}.")
     node, user = port.stat(), _user_name()
     if not stat.S_ISCHR(node.st_mode):
         raise TrackerError(f"{port} is not a serial port. Look in /dev/serial/by-id/.")

@@ -80,10 +80,9 @@ def add_user(root: Path) -> str:
 def make_folders(layout: Layout, user: str | None) -> None:
     """Those that systemd would make at the first start, which is too late for compiling."""
     for folder in (layout.cache, layout.state, *map(layout.state.joinpath, _DATA_FOLDERS)):
-        if not folder.exists():
-            folder.mkdir(parents=True)
-            if user:
-                _call("chown", "--no-dereference", f"{user}:", str(folder))
+        folder.mkdir(parents=True, exist_ok=True)
+        if user:
+            _call("chown", "--no-dereference", f"{user}:", str(folder))
 
 
 def rehearse(layout: Layout, config: Path, user: str | None) -> None:

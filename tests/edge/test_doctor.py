@@ -1,3 +1,4 @@
+import argparse
 import json
 import os
 import pty
@@ -13,6 +14,8 @@ from pathlib import Path
 
 import pytest
 
+from edge.commands.doctor import add_arguments
+from edge.doctor import Doctor
 from edge.model_file import SHIPPED
 from edge.port_checks import check_access, holder_of
 from edge.service.layout import Layout
@@ -193,3 +196,33 @@ def test_the_services_settings_are_checked_unless_a_source_is_named(doctor, seal
     text = sealegs("doctor", "--root", tmp_path, status=1).stdout
     assert text.startswith("FAILED  settings") and "Did you mean update_hz?" in text
     assert "user" not in doctor("udp://127.0.0.1:0")
+
+
+class LiveLayout(Layout):
+    is_staged = False
+
+
+@pytest.mark.parametrize(
+    ("state", "fix"), [("active", None), ("activating", "journalctl"), ("inactive", "enable --now")]
+)
+def test_the_services_state_decides_whether_its_tracker_is_tried(
+    tmp_path, monkeypatch, port, state, fix
+):
+    """A script stands in for systemctl."""
+    layout = LiveLayout(tmp_path)
+    for folder in (layout.config.parent, layout.unit.parent, layout.state):
+        folder.mkdir(parents=True)
+    layout.unit.touch()
+    layout.config.write_text(f'sources = ["fastrak://{port[2]}"]')
+    (tmp_path / "systemctl").write_text(f"#!/bin/sh\necho {state}\n[ {state} = active ]")
+    (tmp_path / "systemctl").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setenv("SEALEGS_CACHE", str(cache_folder()))  # both are put back afterwards
+    monkeypatch.chdir(tmp_path)
+    parser = argparse.ArgumentParser()
+    add_arguments(parser)
+    found = {finding.check: finding for finding in Doctor(parser.parse_args([]), layout).examine()}
+    if fix:
+        assert fix in found["service"].fix and "in use" in found["tracker"].detail
+    else:
+        assert (found["service"].status, found["tracker"].status) == ("ok", "skipped")
