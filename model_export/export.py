@@ -44,7 +44,7 @@ def quantise(
     if not all(np.isfinite(weights).all() for weights in network.get_weights()):
         raise ModelError("The model has NaN or infinite weights. Train it again.")
     calibration, check = as_arrays(calibration_inputs), as_arrays(check_inputs)
-    fed = check
+    fed: list[Array] = check
     if features.is_stream:
         graph = stream_graph(network, *(_spread(part, features) for part in calibration))
     else:
@@ -62,7 +62,7 @@ def quantise(
 def _spread(inputs: Array, features: Features) -> Array:
     """As many windows as calibration needs, evenly spaced."""
     count = min(len(inputs), max(_MAX_CALIBRATION_ROWS // features.window_rows, 32))
-    return inputs[np.linspace(0, len(inputs) - 1, count).astype(int)]
+    return inputs.take(np.linspace(0, len(inputs) - 1, count).astype(int), axis=0)
 
 
 def _input_scaler(network: keras.Model, windows: Array, features: Features) -> tuple[Array, Array]:

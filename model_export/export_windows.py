@@ -41,7 +41,7 @@ def _from_dataset(folder: Path, features: Features, read: ReadOptions, note: Not
         sensors=features.sensors, orientation_only=not features.needs_position, read=read
     )
     entries = load_dataset(folder, options, note, needs_labels=False).entries
-    by_person = defaultdict(list)
+    by_person: dict[object, list[tuple[Inputs, Floats]]] = defaultdict(list)
     for entry in entries:
         if entry.recording.contents.sensors:
             cut = _cut(entry, features, max(_most_windows(features) // len(entries), 1))

@@ -39,7 +39,7 @@ class _Network:
 
     def stream(self, seconds: NDArray[Any], amplitudes: NDArray[Any]) -> float:
         second, amplitude, history = (self.tensors[n] for n in ("second", "amplitude", "history"))
-        steps = []
+        steps: list[NDArray[Any]] = []
         for i, pair in enumerate(
             zip(_encode(second, seconds), _encode(amplitude, amplitudes), strict=True), start=1
         ):

@@ -118,7 +118,7 @@ def describe(features: Features) -> str:
     scaling = "z-scored by window"
     if features.scaling == "fixed":
         is_raw = not any(features.mean) and set(features.sd) == {1}
-        scaling = f"in {features.length_unit} and {features.angle_unit}, "
+        scaling = f"units {features.length_unit} and {features.angle_unit}, "
         scaling += "unscaled" if is_raw else "through a fixed scaler"
     return (
         f"{features.window_s:g} s at {features.rate_hz:g} Hz, {features.axes} axes, "

@@ -31,6 +31,7 @@ _OPERATORS = {
     "RELU": (None, 2),
     "RELU6": (None, 2),
     "RESHAPE": (None, 1),
+    "SLICE": (None, 2),
     "SPLIT": ("SplitOptions", 2),
     "SUB": ("SubOptions", 2),
     "TANH": (None, 2),

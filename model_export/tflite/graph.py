@@ -86,14 +86,16 @@ class Graph:
         values = np.broadcast_to(data.astype(np.float32), (len(like.values), *data.shape))
         return Signal(Tensor(data.shape, span, data), values)
 
+    def matrix(self, x: Signal) -> Signal:
+        """With the tensor shaped (rows, channels)."""
+        return self._shaped(x, (x.rows, x.channels))
+
     def dense(
         self, x: Signal, weights: Weights, activation: str = "linear", span: Span | None = None
     ) -> Signal:
         values = (x.values.reshape(-1, x.channels) @ weights.kernel.T).reshape(
             len(x.values), x.rows, -1
         )
-        if weights.bias is not None:
-            values += weights.bias
         return self._activated("FULLY_CONNECTED", [x], values, activation, span, weights=weights)
 
     def convolve(
@@ -102,7 +104,7 @@ class Graph:
         """Without padding. The kernel is (outputs, 1, width, inputs)."""
         taps = weights.kernel[:, 0].transpose(1, 2, 0)
         patches = _patches(x.values, (len(taps) - 1) * dilation + 1, stride)[..., ::dilation]
-        values = sum((patches[..., i] @ tap for i, tap in enumerate(taps)), weights.bias)
+        values = sum(patches[..., i] @ tap for i, tap in enumerate(taps))
         options = _sliding(stride, Padding.VALID) | {"dilationWFactor": dilation}
         image = self._image(x)
         return self._activated("CONV_2D", [image], values, activation, None, options, weights)
@@ -128,8 +130,10 @@ class Graph:
     ) -> Signal:
         return self._activated("ADD", self._matrices(a, b), a.values + b.values, activation, span)
 
-    def subtract(self, a: Signal, b: Signal, span: Span) -> Signal:
-        return self._emit("SUB", self._matrices(a, b), a.values - b.values, span)
+    def subtract(
+        self, a: Signal, b: Signal, activation: str = "linear", span: Span | None = None
+    ) -> Signal:
+        return self._activated("SUB", self._matrices(a, b), a.values - b.values, activation, span)
 
     def multiply(self, a: Signal, b: Signal, span: Span | None = None) -> Signal:
         return self._emit("MUL", self._matrices(a, b), a.values * b.values, span or Span())
@@ -146,6 +150,13 @@ class Graph:
         values = np.where(x.values > 0, x.values, slope * x.values)
         return self._emit("LEAKY_RELU", [x], values, Span(), {"alpha": slope})
 
+    def slice(self, x: Signal, start: tuple[int, int], size: tuple[int, int]) -> Signal:
+        """`start` and `size` are in rows and channels."""
+        values = x.values[:, start[0] :, start[1] :][:, : size[0], : size[1]]
+        result = self._emit("SLICE", [self.matrix(x)], values, x.span)
+        self.operators[-1].inputs += [_indices(start), _indices(size)]
+        return result
+
     def split(self, x: Signal, count: int, axis: int) -> list[Signal]:
         """Into equal parts, by rows (axis 0) or by channels (axis 1)."""
         if count == 1:
@@ -154,7 +165,7 @@ class Graph:
             Signal(Tensor(values.shape[1:], x.span), values)
             for values in np.split(x.values, count, axis + 1)
         ]
-        inputs = [_indices(axis), self._matrices(x)[0].tensor]
+        inputs = [_indices(axis), self.matrix(x).tensor]
         outputs = [part.tensor for part in parts]
         self.operators.append(Operator("SPLIT", inputs, outputs, {"numSplits": count}))
         return parts
@@ -189,6 +200,8 @@ class Graph:
         weights: Weights | None = None,
     ) -> Signal:
         span, options = span or Span(), options or {}
+        if weights and weights.bias is not None:
+            values += weights.bias
         if activation in _FUSED:
             options["fusedActivationFunction"], ceiling = _FUSED[activation]
             values, activation = np.clip(values, 0, ceiling), "linear"
@@ -218,7 +231,7 @@ class Graph:
         return self._shaped(x, (1, 1, x.rows, x.channels))
 
     def _matrices(self, *signals: Signal) -> list[Signal]:
-        return [self._shaped(x, (x.rows, x.channels)) for x in signals]
+        return [self.matrix(x) for x in signals]
 
     def _shaped(self, x: Signal, shape: tuple[int, ...]) -> Signal:
         if x.tensor.shape == shape:

@@ -16,6 +16,7 @@ from model_export.tflite import supported
 from model_export.tflite.graph import Graph, Signal, same_padding
 from model_export.tflite.recurrent import unroll
 from model_export.tflite.tensors import Array, Span, Weights
+from model_export.tflite.winograd import convolve_in_pairs, pays_off
 
 MAX_RECURRENT_STEPS = 5000
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
@@ -124,7 +125,15 @@ def _convolve(
         flow = flow.tiled(width)
         weights = flow.weights(kernel.reshape(-1, len(bias)), bias)
         return graph.dense(flow.signal, weights, activation)
+    if stride == dilation == 1 and width <= 4 and flow.signal.channels % 8:
+        # XNNPACK pads each tap's channels to a multiple of eight. Side by side, it pads them once.
+        x, size = graph.matrix(flow.signal), (flow.signal.rows - width + 1, flow.signal.channels)
+        taps = graph.concatenate([graph.slice(x, (row, 0), size) for row in range(width)], axis=1)
+        flow = Flow(taps, np.tile(flow.gain, width), np.tile(flow.shift, width))
+        return graph.dense(taps, flow.weights(kernel.reshape(-1, len(bias)), bias), activation)
     weights = flow.weights(kernel[np.newaxis], bias)
+    if stride == dilation == 1 and pays_off(flow.signal, weights):
+        return convolve_in_pairs(graph, flow.signal, weights, activation)
     return graph.convolve(flow.signal, weights, stride, dilation, activation)
 
 

@@ -99,7 +99,7 @@ def _gru(cell: _Cell) -> Iterator[Signal]:
             feedback = graph.multiply(reset, state, spans["inner"])
             feedback = graph.dense(feedback, weights, span=spans["feedback"])
         candidate = _respond(graph, x, feedback, cell.activation, spans["candidate"])
-        gap = graph.subtract(state, candidate, spans["gap"])
+        gap = graph.subtract(state, candidate, span=spans["gap"])
         state = graph.add(candidate, graph.multiply(keep, gap, spans["gap"]), span=spans["state"])
         yield state
 
