@@ -161,10 +161,15 @@ def find_signals(names: Sequence[str]) -> dict[str, tuple[int, float]]:
 
 def _parse(name: str, words: list[str], parts: Mapping[str, str]) -> tuple[str, Group] | None:
     """Take a name apart: which part of which quantity, in what unit, and whose."""
+    words = [word for i, word in enumerate(words, 1) if word != "in" or i == len(words)]
     part = _take(words, parts)
-    quantities = [known.QUANTITIES[word] for word in words if word in known.QUANTITIES]
-    if len(quantities) > 1 or known.HANDS.intersection(words) or part in ("yaw", "pitch", "roll"):
-        words = ["right" if word == "r" and i == 0 else word for i, word in enumerate(words)]
+    is_named_angle = part in ("yaw", "pitch", "roll")
+    if is_named_angle:  # as in "Rotation X (pitch)"
+        _take(words, known.PARTS)
+    is_sided = is_named_angle or sum(word in known.QUANTITIES for word in words) > 1
+    is_hand = not known.HANDS.isdisjoint(words) and {"l", "left", "right"}.isdisjoint(words)
+    if "r" in words and (is_hand or (is_sided and words[0] == "r")):
+        words[words.index("r")] = "right"
     quantities = [known.QUANTITIES[word] for word in words if word in known.QUANTITIES]
     if part is None and quantities:
         part = _take(words, {digit: digit for digit in "01234"})
@@ -173,14 +178,12 @@ def _parse(name: str, words: list[str], parts: Mapping[str, str]) -> tuple[str, 
     quantity = next((q for q in ("quaternion", "euler", "position") if q in quantities), "")
     quantity = quantity or "rotation" * bool(quantities)
     unit = _take(words, known.ANGLE_UNITS)
-    if unit:
+    if unit or is_named_angle:
         quantity = "euler"
     elif quantity in ("position", ""):
         unit = _take(words, known.LENGTH_UNITS)
     space = _take(words, known.SPACES)
     owner = owner_of([word for word in words if word not in known.QUANTITIES])
-    if part in ("yaw", "pitch", "roll"):
-        quantity = "euler"
     return None if owner is None else (part, Group(owner, quantity, name, {}, unit, space))
 
 
@@ -198,6 +201,7 @@ def _likely_wearers(owners: list[Owner], has_named: bool) -> list[Owner]:
         return [()]
     if has_named:
         return []
+    owners = [owner for owner in owners if (known.HANDS | known.SIDES.keys()).isdisjoint(owner)]
     if len({tuple(word for word in owner if not word.isdigit()) for owner in owners}) > 1:
         listed = ", ".join(" ".join(owner) for owner in owners[:8])
         raise DataError(

@@ -9,10 +9,12 @@ from functools import cache
 from statistics import mode
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
-COMMENT_MARKS = ("#", "//", "%")
+COMMENT_MARKS = ("#", "//", "%", "```")
 
 _BRACKETED = r'"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>'
 _NEEDS_CARE = re.compile(r'["(\[{<:]')
+_TORN_TUPLE = re.compile(r'"\([-\d.,]+"')  # a spreadsheet took its items for cells, and quoted them
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|[A-Z/0]+[!?])")
 # Between spaces, a date keeps its time and a name keeps its unit.
 _SPACED_CELL = re.compile(rf"(?:{_BRACKETED}|(?<=\d) (?=\d\d?:\d\d:)| (?=[(\[][^\d\s-])|\S)+")
 _DIGITS = r"[-+]?(?:\d+(?:{0}\d*)?|\.\d+)(?:e[-+]?\d+)?|nan|-?inf(?:inity)?"
@@ -43,6 +45,8 @@ class Dialect:
 
     def split(self, line: str) -> list[str]:
         """The cells of a line. A separator within quotes or brackets does not end a cell."""
+        if '"(' in line and _TORN_TUPLE.search(line):
+            line = line.replace('"', "")
         if not _NEEDS_CARE.search(line):
             cells = line.split(None if self.separator == " " else self.separator)
         elif self.separator == " ":
@@ -93,8 +97,9 @@ def trimmed(cells: Sequence[str]) -> list[str]:
 
 def is_remark(line: str) -> bool:
     """Whether a line is a comment or an empty row."""
-    content = line.lstrip('\t;|, "')
-    return not content or line.lstrip('\t "').startswith(COMMENT_MARKS)
+    start = line.lstrip('\t "')
+    is_comment = start.startswith(COMMENT_MARKS) and not _SPREADSHEET_ERROR.match(start)
+    return is_comment or not line.strip('\t;|, "')
 
 
 def sniff(lines: Sequence[str]) -> Dialect:

@@ -40,7 +40,7 @@ def relative_to(rig: Floats, poses: Floats) -> Floats:
 
 def uprightness(poses: Floats) -> float:
     """Near 1 for a head or rig that is mostly level."""
-    return float(np.mean(1 - 2 * (poses[:, 3] ** 2 + poses[:, 5] ** 2)))
+    return float(np.sum(1 - 2 * (poses[:, 3] ** 2 + poses[:, 5] ** 2))) / max(len(poses), 1)
 
 
 def neck_of(poses: Floats) -> Neck:
@@ -52,8 +52,8 @@ def neck_of(poses: Floats) -> Neck:
     if turning.sum() < _MIN_STRIDES:
         return Neck(0.0, 0.0)
     along = (expected * seen).sum(axis=1)[turning] / swing[turning]
-    chance = 1 / np.sqrt(turning.sum())
-    agreement = np.mean(along / distance[turning]) - chance
+    cosine, chance = np.mean(along / distance[turning]), 1 / np.sqrt(turning.sum())
+    agreement = cosine - np.clip(cosine, -chance, chance)
     return Neck(float(agreement), float(np.median(along / swing[turning])))
 
 

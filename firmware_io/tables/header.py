@@ -104,12 +104,13 @@ def _names_in(line: str, dialect: Dialect) -> list[str]:
 
 def _headers(lines: Sequence[str], dialect: Dialect) -> Iterator[list[str]]:
     """Each of the last lines, and each joined to the one above: a name and its unit or part."""
-    rows = [names for line in lines if (names := _names_in(line, dialect))][-10:]
+    rows = [_names_in(line, dialect) for line in lines]
+    rows = [names for names in rows if 2 * sum(map(dialect.is_numeric, names)) < len(names)][-10:]
     for upper, lower in pairwise(rows):
         if len(upper) > 1 and len(lower) > 1:
             upper = upper + [""] * (len(lower) - len(upper))
             lower = lower + [""] * (len(upper) - len(lower))
-            spanning = accumulate(upper, lambda left, name: name or left)
+            spanning: list[str] = list(accumulate(upper, lambda left, name: name or left))
             yield [f"{above} {below}".strip() for above, below in zip(spanning, lower, strict=True)]
     yield from rows
 

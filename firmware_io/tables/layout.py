@@ -80,10 +80,8 @@ class Layout:
 
     @cached_property
     def maker(self) -> str | None:
-        """The axes that the header's words point to, or else the title's."""
-        if self.is_plain:
-            return "openxr"
-        return maker_in(self.header.names) or maker_in(self.header.lines[:50])
+        """The axes that the column names point to."""
+        return "openxr" if self.is_plain else maker_in(self.header.names)
 
     def _holds_numbers(self, column: int) -> bool:
         cells = [cell for cell in self.header.cells(column)[:50] if cell.lower() not in BLANKS]

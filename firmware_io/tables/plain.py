@@ -1,8 +1,10 @@
 """The plain table: `t`, then poses in OpenXR axes and metres, then what the app said."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from os import SEEK_END
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import IO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,8 +24,7 @@ COLUMNS = {
 EVENTS = {kind: f"event_{kind.name.lower()}" for kind in Kind if kind not in (*COLUMNS, Kind.TICK)}
 
 _NAMES = COLUMNS | {kind: (name,) for kind, name in EVENTS.items()}
-_FLAGS = (Kind.RECENTRE, Kind.TELEPORT, Kind.NEW_WEARER)  # these have no value, so are written as 1
-_ALL_BUT_MOTION = np.arange(len(Kind)) != Kind.MOTION
+FLAGS = (Kind.RECENTRE, Kind.TELEPORT, Kind.NEW_WEARER)  # these have no value, so are written as 1
 _TIME_DECIMALS, _DECIMALS = 9, 7
 _LARGEST = 1e12
 _MAX_CELL_BYTES = 25
@@ -36,47 +37,59 @@ def write_plain(path: Path, blocks: Iterable[Samples], contents: Contents) -> in
 
     The header lists only what occurs, so the samples wait in a nameless file until that is known.
     """
-    is_used = np.zeros((len(Kind), 7), bool)
-    is_used[[pose_kind(role) for role in contents.sensors]] = True
     with (
         replacing(path) as scratch,
         TemporaryFile(dir=None if scratch == path else path.parent) as spool,
         scratch.open("wb") as file,
     ):
-        for samples in blocks:
-            spool.write(samples.tobytes())
-            kinds = samples["kind"]
-            is_used[(np.bincount(kinds, minlength=len(Kind)) > 0) & _ALL_BUT_MOTION] = True
-            is_used[Kind.MOTION] |= np.isfinite(samples["values"][kinds == Kind.MOTION]).any(axis=0)
-        is_used[: len(ROLES), :3] &= contents.has_position
-        cells = [(k, i) for k in _NAMES for i in range(len(_NAMES[k])) if is_used[k, i]]
+        spool.writelines(samples.tobytes() for samples in blocks)
+        cells = _cells_in_use(spool, contents)
         file.write(",".join(["t", *(_NAMES[kind][i] for kind, i in cells)]).encode() + b"\n")
-        spool.seek(0)
-        row_count, held = 0, b""
-        while packed := held + (more := spool.read(_BLOCK_SAMPLES * SAMPLE.itemsize)):
-            samples = np.frombuffer(packed, SAMPLE)
+        row_count, held = 0, np.empty(0, SAMPLE)
+        for block in _read_back(spool):
+            samples = np.concatenate([held, block])
             rows, last_start = _rows(samples, cells)
-            rows, held = (rows[:-1], samples[last_start:].tobytes()) if more else (rows, b"")
+            if len(block) == _BLOCK_SAMPLES:  # the last row may go on in the next block
+                rows, held = rows[:-1], samples[last_start:]
             text = np.empty(rows.size * _MAX_CELL_BYTES, np.uint8)
             file.write(text[: _format_rows(rows, text)].data)
             row_count += len(rows)
     return row_count
 
 
+def _read_back(spool: IO[bytes]) -> Iterator[Samples]:
+    """Full blocks, then one that is not, though it may be empty."""
+    size = spool.seek(0, SEEK_END) // SAMPLE.itemsize
+    spool.seek(0)
+    for _ in range(size // _BLOCK_SAMPLES + 1):
+        yield np.frombuffer(spool.read(_BLOCK_SAMPLES * SAMPLE.itemsize), SAMPLE)
+
+
+def _cells_in_use(spool: IO[bytes], contents: Contents) -> list[tuple[Kind, int]]:
+    """The kind and value of each column after `t`."""
+    is_used = np.zeros((len(Kind), 7), bool)
+    for samples in _read_back(spool):
+        for kind in np.flatnonzero(np.bincount(samples["kind"])):
+            if not is_used[kind].all():
+                is_used[kind] |= np.isfinite(samples["values"][samples["kind"] == kind]).any(axis=0)
+    is_used[: Kind.LEFT_HAND, :3] &= contents.has_position
+    return [(k, i) for k, names in _NAMES.items() for i in range(len(names)) if is_used[k, i]]
+
+
 def _rows(samples: Samples, cells: list[tuple[Kind, int]]) -> tuple[Floats, int]:
     """The rows, and the sample that starts the last. Read left to right, they keep the order."""
     t, kinds = samples["t"], samples["kind"]
-    is_start = np.append(True, (t[1:] != t[:-1]) | (kinds[1:] <= kinds[:-1]))
+    is_start = (np.diff(t, prepend=np.nan) != 0) | (np.diff(kinds, prepend=0) <= 0)
     row_of_sample = np.cumsum(is_start) - 1
-    rows = np.full((row_of_sample[-1] + 1, 1 + len(cells)), np.nan)
+    rows = np.full((is_start.sum(), 1 + len(cells)), np.nan)
     rows[:, 0] = t[is_start]
     for kind in {kind for kind, _ in cells}:
         picked = np.flatnonzero(kinds == kind)
         own_rows, values = row_of_sample[picked], samples["values"][picked]
         for column, (owner, i) in enumerate(cells, 1):
             if owner == kind:
-                rows[own_rows, column] = 1.0 if kind in _FLAGS else values[:, i]
-    return rows, int(np.flatnonzero(is_start)[-1])
+                rows[own_rows, column] = 1.0 if kind in FLAGS else values[:, i]
+    return rows, int(np.flatnonzero(is_start).max(initial=0))
 
 
 @kernel

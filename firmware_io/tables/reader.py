@@ -17,7 +17,7 @@ from firmware_io.tables.header import read_header
 from firmware_io.tables.headerless import NotARecording
 from firmware_io.tables.layout import Layout, maker_in
 from firmware_io.tables.options import ReadOptions
-from firmware_io.tables.plain import COLUMNS
+from firmware_io.tables.plain import COLUMNS, FLAGS
 from firmware_io.tables.reading import Investigation
 from firmware_io.tables.source import DEVICE, TIME, RowSource
 from firmware_io.tables.text import read_chunks, sniff_file
@@ -185,6 +185,8 @@ class Table:
             is_unreadable = np.isinf(values).any(axis=1)
             is_damaged |= is_unreadable
             is_given = ~np.isnan(values).all(axis=1) & np.isfinite(rows[:, TIME])
+            if kind in FLAGS:
+                is_given, values = is_given & (values[:, 0] != 0), values[:, :0]
             yield kind, is_given & ~is_unreadable, values
 
 

@@ -18,12 +18,13 @@ from firmware_io.poses import positions_from, quaternions_from, quaternions_from
 from firmware_io.tables.columns import Group, Track
 from firmware_io.tables.dialect import Packed
 from firmware_io.tables.evidence import Neck, median_speed, neck_of, uprightness
-from firmware_io.tables.layout import Layout
+from firmware_io.tables.layout import Layout, maker_in
 from firmware_io.tables.options import CHOICES, ReadOptions, flag
 
 Columns = Callable[[int], Floats]  # the values of a column, in some rows
 
 _USUAL_UNIT = {"unreal": "cm", "opentrack": "cm", "flock": "in"}
+_UNIT_NAMES = {"m": "metres", "cm": "centimetres", "mm": "millimetres", "in": "inches"}
 _CANDIDATE_AXES = ("openxr", "unity", "ros", "unreal", "flock")
 _UPRIGHT = 0.6
 _AGREEMENT, _AGREEMENT_MARGIN = 0.2, 0.12
@@ -82,7 +83,7 @@ class Investigation:
         units, units_basis = self._units(reading, neck)
         facts = [f"{reading.axes} axes ({self._basis})"]
         if positions := [group for group in self._groups if group.form == "position"]:
-            facts.append(f"positions in {positions[0].unit or units + units_basis}")
+            facts.append(f"positions in {_UNIT_NAMES[positions[0].unit or units]}{units_basis}")
         for group in [group for group in self._groups if group.form != "position"][:1]:
             order = f" as {reading.order}" if group.is_unordered else ""
             unit = group.unit or angle_unit
@@ -96,8 +97,8 @@ class Investigation:
 
     def _angle_unit(self) -> str:
         group = next((g for g in self._groups if g.form == "euler" and not g.unit), None)
-        maker = self._layout.maker or self._printer
-        if self._options.angle_unit or not group or maker in _USUAL_UNIT or self._printer:
+        is_in_degrees = self._layout.maker in _USUAL_UNIT or self._printer
+        if self._options.angle_unit or not group or is_in_degrees:
             return self._options.angle_unit or "deg"
         angles = np.nan_to_num(np.column_stack([self._columns(i) for i in group.parts.values()]))
         if not angles.any() or np.mean(abs(angles).max(axis=1) > 6.3) > 0.01:
@@ -111,14 +112,31 @@ class Investigation:
         raise _question("angle_unit", "its angles are small enough to be degrees or radians")
 
     def _orientation(self, angle_unit: str) -> tuple[Reading, Neck]:
-        """Keep the readings under which the head is upright and swings about a neck."""
+        hints = (
+            (self._options.axes, "given"),
+            (self._layout.maker, "from the names"),
+            (self._printer, "from the style of the cells"),
+            ("unity" if self._has_unity_angles() else None, "from angles of 0-360"),
+            (maker_in(self._layout.header.lines[:50]), "from the title"),
+        )
+        axes, self._basis = next((hint for hint in hints if hint[0]), (None, "from the motion"))
+        necks = self._plausible((axes,) if axes else _CANDIDATE_AXES, angle_unit)
+        # These two look alike: Python prints tuples as Unity does, and Unity runs on SteamVR.
+        is_hint = axes in ("unity", "openxr") and not (self._options.axes or self._layout.is_plain)
+        if is_hint and all(self._is_absurd(reading, neck) for reading, neck in necks.items()):
+            self._printer, self._basis = None, "from the motion"
+            necks = self._plausible(_CANDIDATE_AXES, angle_unit)
+        reading = self._only(list(necks))
+        return reading, necks[reading]
+
+    def _plausible(self, possible_axes: Sequence[str], angle_unit: str) -> dict[Reading, Neck]:
+        """The readings under which the head is upright and swings about a neck."""
         readings = [
             Reading(axes, order, "m", angle_unit)
-            for axes, order in product(self._possible_axes(), self._possible_orders())
+            for axes, order in product(possible_axes, self._possible_orders())
         ]
         poses = {reading: self._poses(reading) for reading in readings}
-        if len(readings) > 1 and len(self._t):
-            readings = [r for r in readings if uprightness(poses[r]) > _UPRIGHT] or readings
+        readings = [r for r in readings if uprightness(poses[r]) > _UPRIGHT] or readings
         is_head = self._track.role == "head" and len(self._track.groups) == 2
         necks = {r: neck_of(poses[r]) if is_head else Neck(0.0, 0.0) for r in readings}
         best = max(neck.agreement for neck in necks.values())
@@ -128,20 +146,12 @@ class Investigation:
             if {r.axes for r in readings} == {"ros", "unreal"}:
                 fitting = [r for r in readings if _fits(necks[r], _USUAL_UNIT.get(r.axes, "m"))]
                 readings = fitting or readings
-        reading = self._only(readings)
-        return reading, necks[reading]
+        return {reading: necks[reading] for reading in readings}
 
-    def _possible_axes(self) -> Sequence[str]:
-        for axes, basis in (
-            (self._options.axes, "given"),
-            (self._layout.maker, "from the names"),
-            (self._printer, "from the style of the cells"),
-            (self._has_unity_angles() and "unity", "from angles of 0-360"),
-        ):
-            if axes:
-                self._basis = basis
-                return (axes,)
-        return _CANDIDATE_AXES
+    def _is_absurd(self, reading: Reading, neck: Neck) -> bool:
+        """The head would be upside down, or have its eyes behind its neck."""
+        is_upside_down = uprightness(self._poses(reading)) < -_UPRIGHT
+        return self._track.role == "head" and (is_upside_down or neck.agreement < -_AGREEMENT)
 
     def _has_unity_angles(self) -> bool:
         """Only Unity reports a level head's pitch and roll as near 0 or near 360."""
@@ -149,7 +159,7 @@ class Investigation:
         if not group or group.form != "euler" or not group.is_whole or not len(self._t):
             return False
         angles = np.column_stack([self._columns(i) for i in group.parts.values()])
-        wrapped = int((angles.max(axis=0) > 300).sum())
+        wrapped = int((angles.max(axis=0) > 180).sum())
         return bool(angles.min() >= 0 and angles.max() <= 360 and wrapped >= 2)
 
     def _possible_orders(self) -> Sequence[str]:
@@ -193,7 +203,7 @@ class Investigation:
         standing = [u for u in units if _HEIGHT_M[0] < height * METRES_PER_UNIT[u] < _HEIGHT_M[1]]
         is_floor_based = reading.axes not in ("flock", "opentrack") and not has_rig
         if usual in units and not (is_floor_based and standing and usual not in standing):
-            return usual, " (usual for these axes)"
+            return usual, " (assumed)"
         if len(standing) == 1 or len(units) == 1:
             return (standing or units)[0], " (from the motion)"
         raise _question("units", f"its head does not move as it would in {usual}")
@@ -214,8 +224,7 @@ def _printer(tuples: Sequence[Packed]) -> str | None:
     if any(re.fullmatch("[XP]=", packed.gaps[0]) for packed in tuples):
         return "unreal"
     is_unity = all(
-        packed.gaps[:2] == ["(", ", "]
-        and len({len(item.partition(".")[2]) for item in packed.items}) == 1
+        packed.gaps[0] == "(" and len({len(item.partition(".")[2]) for item in packed.items}) == 1
         for packed in tuples
     )
     return "unity" if tuples and is_unity else None

@@ -27,7 +27,8 @@ class RowParser:
         self, header: Header, wanted: Sequence[int], converters: Mapping[int, Converter], reach: int
     ) -> None:
         self._shape, self._dialect = header.shape, header.shape.dialect
-        self._wanted, self._converters, self._reach = list(wanted), dict(converters), reach
+        self._wanted, self._reach = list(wanted), reach
+        self._converters: dict[int | str, Converter] = dict(converters.items())
         self._width = sum(self._shape.sizes)
         self._names = len(header.names)
         self._titles = frozenset(header.lines)

@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +16,7 @@ MAX_COLUMNS = 4096
 MAX_SMALL_TABLE_BYTES = 32 << 20
 CHUNK_CHARS = 1 << 18
 
+_UNIT = re.compile(r"|-|%|s|sec|min|years|points|[(\[]\D*[)\]]")
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 
@@ -34,7 +36,7 @@ class Cells:
 
 def plain_name(text: str) -> str:
     """Lower-case letters and digits alone, so that `Participant ID` equals `participant_id`."""
-    return "".join(filter(str.isalnum, text.casefold()))
+    return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", text).casefold()))
 
 
 def read_chunks(path: Path) -> Iterator[str]:
@@ -84,6 +86,8 @@ def read_cells(path: Path) -> Cells:
         raise DataError(f"{path} has only empty cells. Check that it is the right file.")
     start = _header_index(numbered[:200], dialect)
     header, body = numbered[start][1], numbered[start + 1 :]
+    if body and all(map(_UNIT.fullmatch, body[0][1])):
+        del body[0]
     for number, row in body:
         if len(row) > len(header) and dialect.separator == "," and row[-1].isdigit():
             raise DataError(
@@ -125,10 +129,18 @@ def _header_index(numbered: list[tuple[int, list[str]]], dialect: Dialect) -> in
     width = median_low(map(len, rows[len(rows) // 2 :]))
     wide = [i for i, row in enumerate(rows) if len(row) >= width]
     is_text = [not any(map(dialect.is_numeric, row)) for row in rows]
+    first = wide[0]
+    if (
+        first + 1 in wide
+        and not all(rows[first][1:])
+        and all(rows[first + 1])
+        and is_text[first + 1]
+    ):
+        return first + 1  # below the names of groups of columns
     if not any(is_text[wide[-1] :]):
         for i in wide[1:6]:
-            is_set_apart = numbers[i] > numbers[i - 1] + 1 and rows[i] != rows[wide[0]]
+            is_set_apart = numbers[i] > numbers[i - 1] + 1 and rows[i] != rows[first]
             if is_text[i] and all(rows[i]) and is_set_apart:
                 return i
     settings = {i for i in wide if rows[i][0].endswith(":") or (width == 2 and not is_text[i])}
-    return next((i for i in wide[:6] if i not in settings), wide[0])
+    return next((i for i in wide[:6] if i not in settings), first)

@@ -17,7 +17,8 @@ from firmware_io.tables.rows import Converter
 from firmware_io.tables.words import words_of
 
 _CLOCK_TEXT = re.compile(
-    r"\s*(?:\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}[-T_, ]+(\d\d?)[-:._]|(\d+):)?"
+    r"\s*(?:(?:\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[a-z]{3,9} \d\d?,? \d{4})"
+    r"[-T_, ]{1,3}(\d\d?)[-:._]|(\d{1,9}):)?"
     r"(\d\d?)[-:._](\d\d)(?:[.,:_-](\d+))?\s*([AP]M)?\s*(?:Z|UTC|([-+]\d\d):?(\d\d))?\s*",
     re.I,
 )
@@ -61,6 +62,7 @@ def find_timing(
 ) -> Timing:
     """`taken` columns hold poses, and `default_hz` is the layout's own rate, or zero."""
     words = {i: set(words_of(name)) for i, name in enumerate(header.names) if i not in taken}
+    words = {i: name for i, name in words.items() if name.isdisjoint(known.PARTS)}
     if not options.rate_hz:
         clocks = [
             clock
@@ -132,11 +134,13 @@ class _Clock:
 
     @property
     def merit(self) -> tuple[bool | float, ...]:
-        """Clocks before intervals, fine before coarse, and then those that state their unit."""
+        """Clocks before intervals, fine before coarse, then plain names, then stated units."""
         steps = np.diff(self.values)
         fineness = round(4 * float(np.mean(steps > 0))) if len(steps) else 0
         is_fraction = self.unit == "ns" and self.values.max() < 1e9 and "sec" in self.name.lower()
-        return not is_fraction, not self.is_interval, self.name == "t", fineness, bool(self.unit)
+        is_familiar = known.VOCABULARY.issuperset(words_of(self.name))
+        is_whole_clock = not (is_fraction or self.is_interval)
+        return is_whole_clock, self.name == "t", fineness, is_familiar, bool(self.unit)
 
     def infer_unit(self, has_poses: bool) -> str:
         size = np.median(self.values)
@@ -187,4 +191,4 @@ def _with_nanoseconds(timing: Timing, unit: str, words: dict[int, set[str]]) -> 
 def _numbers(header: Header, column: int) -> Floats:
     cells: Sequence[str] = header.cells(column)
     values = np.array([header.shape.dialect.number(cell) for cell in cells])
-    return values[np.isfinite(values)]
+    return np.extract(np.isfinite(values), values)

@@ -95,13 +95,13 @@ MAKERS = {
     "openxr": r"\b(open|steam|web) ?(xr|vr)\b",
 }
 
-_VOCABULARY = frozenset[str]().union(
+VOCABULARY = frozenset[str]().union(
     *(WEARERS, SIDES, HANDS, QUANTITIES, PARTS, MAGNETIC_PARTS, LENGTH_UNITS, ANGLE_UNITS, SPACES),
     *(FILLERS, NOT_POSES, TIME_UNITS, TIMES, STEPS, COUNTERS, DEVICES),
     _set("game real since startup level load system header number child"),
 )
 # Short words occur inside many others, so a name in one letter case is cut only at these.
-_JOINABLE = frozenset(word for word in _VOCABULARY if len(word) > 2) | _set("ms us ns xr vr id")
+_JOINABLE = frozenset(word for word in VOCABULARY if len(word) > 2) | _set("ms us ns xr vr id")
 _LETTERS = re.compile(r"[pqrt]?[xyzw]")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 
@@ -109,8 +109,16 @@ _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+")
 def words_of(name: str) -> list[str]:
     """`HMDPosX`, `hmd.pos.x` and `HMDPOSX` are all hmd, pos, x."""
     name = re.sub("[µμ]", "u", name[:_MAX_NAME_CHARS]).replace("°", " deg ")
-    words = [word.lower() for word in _WORD.findall(name)]
-    return [part for word in words for part in _cut(word) or _cut_with_letter(word) or (word,)]
+    return [word for run in re.findall(r"[A-Za-z]+|\d+", name) for word in _words_of_run(run)]
+
+
+def _words_of_run(run: str) -> list[str]:
+    """Capitals mark the words, unless that leaves one unknown and ignoring them does not."""
+    pieces = [piece.lower() for piece in _WORD.findall(run)]
+    words = [
+        word for piece in pieces for word in _cut(piece) or _cut_with_letter(piece) or (piece,)
+    ]
+    return words if VOCABULARY.issuperset(words) else list(_cut(run.lower()) or words)
 
 
 @lru_cache(maxsize=4096)
@@ -129,4 +137,4 @@ def _cut(word: str) -> tuple[str, ...]:
 def _cut_with_letter(word: str) -> tuple[str, ...]:
     """Such as `lcontroller` and `xpos`."""
     rest = _cut(word[1:]) if word[0] in "lrxyzw" and len(word) > 3 else ()
-    return (word[0], *rest) if rest and word not in _VOCABULARY else ()
+    return (word[0], *rest) if rest and word not in VOCABULARY else ()

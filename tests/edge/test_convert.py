@@ -15,7 +15,10 @@ def test_the_converted_table_replays_as_the_original_did(sealegs, shared, tmp_pa
     before, after = replayed(sealegs, original), replayed(sealegs, tmp_path / "plain.csv")
     assert len(before) > 50
     for old, new in zip(before, after, strict=True):
-        assert new == pytest.approx(old, rel=1e-3, abs=2e-3)
+        assert new == {
+            name: pytest.approx(value, rel=1e-3, abs=2e-3) if isinstance(value, float) else value
+            for name, value in old.items()
+        }
 
 
 def test_an_existing_file_is_replaced_only_when_asked(sealegs, tmp_path):
@@ -30,6 +33,7 @@ def test_an_existing_file_is_replaced_only_when_asked(sealegs, tmp_path):
 
 def test_a_failure_part_way_leaves_no_file(sealegs, tmp_path):
     source = tmp_path / "in.csv"
-    source.write_text("t,speed\n" + "1,1.00000000000000000000000\n" * 200_000 + "1" * 100_000)
+    rows = "".join(f"{t},{1:.40f}\n" for t in range(100_000))
+    source.write_text("t,speed\n" + rows + "1" * 100_000)
     assert "line of over" in sealegs("convert", source, "-o", tmp_path / "out.csv", status=1).stderr
     assert list(tmp_path.iterdir()) == [source]

@@ -1,4 +1,4 @@
-"""One simulated head, as each kind of logger would see it. The conversions are written out by hand."""
+"""One simulated head, as each logger would see it. Conversions are spelled out afresh."""
 
 import numpy as np
 from scipy.spatial.transform import Rotation

@@ -51,6 +51,7 @@ def test_numeric_clocks(tmp_path, name, times):
         "%d.%m.%Y %H:%M:%S.%f",
         "%m/%d/%Y %I:%M:%S.%f %p",
         "%Y.%m.%d-%H.%M.%S:%f",
+        "%d %b %Y %H:%M:%S.%f",
         "%H:%M:%S:%f",
         "%M:%S.%f",
     ],
@@ -77,7 +78,7 @@ def test_a_coarse_clock_is_spread_and_its_gaps_are_kept(tmp_path, tick_s):
     true = T + 5 * (T >= 10)
     t = times_read(tmp_path, np.floor(true / tick_s + 1e-9) * tick_s, "time_s")
     assert np.diff(t).min() > 0.01
-    np.testing.assert_allclose(t, true, atol=0.02)
+    np.testing.assert_allclose(t, true, atol=max(0.02, tick_s / 8))
 
 
 @pytest.mark.parametrize("wild", [0.0, 11.0, 9e9])

@@ -44,6 +44,22 @@ LOGS = {
         f"{named('centerEye.position.')},{named('centerEye.rotation.', 'xyzw')}",
         [T, *NOISE[:3] * 6, *log.UNITY],
     ),
+    "odd-capitals-and-asides": table_text(
+        "ReactionTime,Time,HMDposition X in world,HMDposition Y in world,HMDposition Z in world,"
+        "HMD rot X (pitch),HMD rot Y (yaw),HMD rot Z (roll)",
+        [T / 2, *UNITY_TUPLES],
+    ),
+    "steamvr-title-over-unity-poses": table_text(
+        "SteamVR session\ntime,x,y,z,qx,qy,qz,qw", [T, *log.UNITY]
+    ),
+    "python-tuples-that-look-like-unity": table_text(
+        "time;position;orientation",
+        [T, *log.OPENXR[:3], log.QW, *log.OPENXR[3:6]],
+        "{};({:f}, {:f}, {:f});({:f}, {:f}, {:f}, {:f})",
+    ),
+    "tuples-torn-apart-by-a-spreadsheet": table_text(
+        '"Time","HmdPos","HmdRot"', UNITY_TUPLES, '"{}","({}"," {}"," {})","({}"," {}"," {})"'
+    ),
     "uxf": table_text(f"time,{named('pos_')},{named('rot_')}", UNITY_TUPLES),
     "openxr-scalar-first": table_text(
         f"time_us,{named('hmd_q', 'wxyz')},{named('hmd_p')}",
@@ -123,7 +139,7 @@ LOGS = {
                 for part in ("TX", "TY", "TZ", "Yaw", "Pitch", "Roll")
             ]
         ),
-        [np.full(len(T), 1 / 60), *OPENTRACK, *NOISE[:6] * 3],
+        [np.full(len(T), 1 / 60), *OPENTRACK, *[T, *NOISE[:5]] * 3],
     ),
     "frame-numbers-and-a-rate-in-the-title": table_text(
         "Sampling rate: 60 Hz\n\nFrame,x,y,z,qx,qy,qz,qw", [FRAMES, *log.OPENXR]
@@ -279,8 +295,10 @@ def test_handedness_is_not_asked_where_it_makes_no_difference(tmp_path):
         "action,outcome\n" + "1,0\n" * 30,
         "Some notes about the study.\nAnd more.\n",
         table_text(f"time,{named('gaze_')}", [T, *NOISE[:3]]),
+        table_text(f"time,{named('ControllerPos')}", [T, *NOISE[:3]]),
         table_text(",".join(f"item{i}" for i in range(18)), WIDE),
     ],
+    ids=["labels", "choices", "notes", "gaze", "controller", "18-items"],
 )
 def test_other_tables_are_not_recordings(tmp_path, text):
     with pytest.raises(NotARecording):

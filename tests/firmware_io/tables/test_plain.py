@@ -27,6 +27,18 @@ def test_reports_alone_a_minute_apart(tmp_path):
     assert samples["t"].tolist() == [60, 120, 180]
 
 
+def test_a_spreadsheet_error_is_not_taken_for_a_comment_or_header(tmp_path):
+    _, samples = read(tmp_path, "t,speed\n#DIV/0!,0\n1,2\n2,#DIV/0!\n3,2\n4,2\n")
+    assert samples["t"][samples["kind"] == Kind.MOTION].tolist() == [1, 3, 4]
+
+
+def test_a_long_wait_before_the_first_pose(tmp_path):
+    samples = merge(make_samples(T - 20, Kind.TICK), make_samples(T, Kind.HEAD, POSES))
+    write_plain(tmp_path / "out.csv", [samples], Contents(("head",)))
+    back = np.concatenate(list(Table(tmp_path / "out.csv").blocks()))
+    assert back["kind"].tolist() == samples["kind"].tolist()
+
+
 def test_signals_in_other_units(tmp_path):
     _, samples = read(tmp_path, "Time (s),Speed (km/h),Turn rate [rad/s]\n0,36,1\n1,36,1\n")
     np.testing.assert_allclose(samples["values"][0, :3], [10, np.nan, np.degrees(1)])
