@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-# Where NumpyLightFilter is as close to the exact decoder as the device: `make ifep-figures`.
+# Here NumpyLightFilter is nearly as close to the exact decoder as the device: `make ifep-figures`.
 EQUAL_ACCURACY_PARTICLES = 10_000
 _BETA, _CLIP = 2.0, 1e-11
 

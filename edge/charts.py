@@ -113,7 +113,7 @@ class _Scale:
         low, high = (extent.min(), extent.max()) if len(extent) else (0.0, 1.0)
         if high - low <= 1e-9 * max(abs(high), 1e-9):
             low, high = (0.0, 1.0) if high == 0 else (low - abs(low) / 2, high + abs(high) / 2)
-        self._most_ticks = max(2, abs(end - start) // (80 if end > start else 24))
+        self._most_ticks = max(2, abs(end - start) // (70 if end > start else 24))
         self._step = self._round_step((high - low) / self._most_ticks)
         if axis.limits is None and axis.scale != "clock":
             low = math.floor(low / self._step) * self._step

@@ -17,7 +17,7 @@ from sim.study.options import StudyOptions
 from sim.study.panels import PROBABILITY, choice_chart, study_panels
 
 MAX_WEARERS_IN_FULL = 8
-_MAX_ALERT_ROWS = 12
+_MAX_ALERT_ROWS = 6
 _MAX_WEARER_ROWS = 500
 _FMS_TOP = 20
 _LEVEL_COLOURS = {"caution": "amber", "warning": "red"}
@@ -27,11 +27,14 @@ Headline = tuple[str, object, str]
 
 
 def report_parts(gathered: Gathered, timelines: Sequence[Timeline]) -> list[Html]:
-    parts = [caveat for hello in gathered.hellos for caveat in model_caveats(hello)]
+    parts = []
+    if any(np.isfinite(timeline.estimates()["p_sick"]).any() for timeline in timelines):
+        parts += [caveat for hello in gathered.hellos for caveat in model_caveats(hello)]
     if not timelines:
         parts.append(notice("There are no events about any wearer."))
     if len(timelines) > 1:
         parts.append(_overview(timelines))
+    source = paragraph(f"Read as: {gathered.description}.")
     for timeline in timelines[:MAX_WEARERS_IN_FULL]:
         if len(gathered.timelines) > 1:
             parts.append(tag("h1", f"Wearer {_name(timeline)}"))
@@ -42,7 +45,7 @@ def report_parts(gathered: Gathered, timelines: Sequence[Timeline]) -> list[Html
             section("Sickness", *_sickness(timeline, axis)),
             section("Motion", *_motion(timeline, choices, axis)),
             section("Curiosity (iFEP)", *_curiosity(gathered, choices, axis)),
-            section("Data quality", *_quality(timeline, axis)),
+            section("Data quality", *_quality(timeline, axis), source),
         ]
     return parts + [card_section(hello, gathered.model) for hello in gathered.hellos]
 
@@ -79,12 +82,14 @@ def _headlines(timeline: Timeline) -> list[Headline]:
     tracked_s = _seconds(timeline.states.stretches(timeline.end_s)).get("tracking", 0)
     alerted_s = sum(levels.get(level, 0) for level in _LEVEL_COLOURS)
     raised = [t for t, level, _, _ in timeline.alerts if level != "clear"]
+    # Where no risk was known, a time of zero would read as an all-clear.
+    on_alert = clock(alerted_s) if alerted_s or np.isfinite(estimates["risk"]).any() else None
     return [
         ("Length", clock(length_s), f"{tracked_s / (length_s or 1):.0%} tracked"),
         peak("risk"),
         peak("p_sick"),
         peak("dose"),
-        ("On alert", clock(alerted_s), f"first at {clock(raised[0])}" if raised else "none raised"),
+        ("On alert", on_alert, f"first at {clock(raised[0])}" if raised else "none raised"),
     ]
 
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from edge.model_file import Model
-from edge.page import Html, as_text, columns, facts, notice, section
+from edge.page import UNKNOWN, Html, columns, facts, notice, section
 
 _SKILL = {
     "shown": "better than chance on people it had not seen",
@@ -22,7 +22,7 @@ def model_caveats(hello: dict[str, Any]) -> list[Html]:
 
 def card_section(hello: dict[str, Any], model: Model | None) -> Html:
     """An event log carries no model, only what its hello says of one."""
-    score = as_text(hello["auc"])
+    score = UNKNOWN if hello["auc"] is None else f"{hello['auc']:.2f}"
     if interval := hello["auc_interval"]:
         score += " (95%: {:.2f} to {:.2f})".format(*interval)
     network = {

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from firmware_io.jit import Function, kernel
+from firmware_io.jit import kernel
 
 _LN2 = math.log(2.0)
 _ROUNDER = 1.5 * 2.0**52  # adding it leaves a rounded integer in a float's low bits
@@ -19,20 +19,13 @@ _ATANH_SERIES = tuple(tuple(2 / (2 * (n + i) + 1) for i in range(4)) for n in (4
 _EXP_LIMIT = 600.0
 
 
-def inline_kernel(function: Function) -> Function:
-    """A kernel that always merges into its caller, so that a loop around it can vectorise."""
-    compiled = kernel(function)
-    getattr(compiled, "targetoptions", {})["forceinline"] = True  # absent when the JIT is off
-    return compiled
-
-
-@inline_kernel
+@kernel
 def clip(x: float, low: float, high: float) -> float:
     x = low if x < low else x
     return high if x > high else x
 
 
-@inline_kernel
+@kernel
 def exp(x: float) -> float:
     """e**x, with x held within +-600 so that the result is never zero or infinite."""
     x = clip(x, -_EXP_LIMIT, _EXP_LIMIT)
@@ -43,7 +36,7 @@ def exp(x: float) -> float:
     return series * np.int64(exponent << 52).view(np.float64)
 
 
-@inline_kernel
+@kernel
 def log(x: float) -> float:
     """The natural logarithm of a positive, finite, normal x."""
     bits = np.float64(x).view(np.int64)
@@ -55,12 +48,12 @@ def log(x: float) -> float:
     return doublings * _LN2 + series * ratio
 
 
-@inline_kernel
+@kernel
 def sigmoid(x: float) -> float:
     return 1.0 / (1.0 + exp(-x))
 
 
-@inline_kernel
+@kernel
 def _polynomial(x: float, fours: tuple[tuple[float, ...], ...]) -> float:
     """Estrin's scheme, whose steps overlap where Horner's would each wait for the last."""
     square, total = x * x, 0.0

@@ -7,7 +7,7 @@ sickness. The device, the simulator and every decoder on the bench use these equ
 import math
 from typing import Annotated
 
-from edge.kernels.elementary import clip, inline_kernel, log, sigmoid
+from edge.kernels.elementary import clip, log, sigmoid
 from firmware_io.jit import Floats, kernel
 
 LEARNING_RATE = 0.05
@@ -27,13 +27,13 @@ class Agent:
     information: Annotated[Floats, "f8", 2]  # expected gain from the next trial, in nats
 
 
-@inline_kernel
+@kernel
 def forget(precision: float, drift: float) -> float:
     """The precision of a belief one trial later."""
     return precision / (1.0 + drift * precision)
 
 
-@inline_kernel
+@kernel
 def learn(
     log_odds: float, precision: float, belief: float, outcome: int, rate: float
 ) -> tuple[float, float, float]:
@@ -43,7 +43,7 @@ def learn(
     return log_odds, precision + belief * (1.0 - belief), belief
 
 
-@inline_kernel
+@kernel
 def appraise(log_odds: float, precision: float, belief: float, drift: float) -> tuple[float, float]:
     """An action's predicted sickness probability and expected information gain.
 
@@ -79,7 +79,7 @@ def update_agent(a: Agent, action: int, outcome: int) -> None:
     _appraise_both(a)
 
 
-@inline_kernel
+@kernel
 def choice_terms(a: Agent) -> tuple[float, float]:
     """(offset, slope): the log-odds of accelerating next are offset + slope * curiosity."""
     offset = INVERSE_TEMPERATURE * a.reward * (a.predicted[1] - a.predicted[0])

@@ -37,5 +37,5 @@ def run(args: argparse.Namespace) -> None:
         timelines = [timeline for timeline in timelines if timeline.wearer == wearer]
     with trusting_log(args.file) if gathered.model is None else nullcontext():
         parts = report_parts(gathered, timelines)
-    write_page(output, args.file.name, gathered.description, *parts)
+    write_page(output, args.file.name, "Cybersickness report", *parts)
     print(output)

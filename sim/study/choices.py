@@ -12,7 +12,7 @@ from sim.study.decoding import ACTIONS, OUTCOMES, Bits
 
 TRIAL_S = 8.0
 MIN_TRIALS = 10
-_NEAR_CONSTANT = 0.9
+_NEAR_CONSTANT = 0.85
 _TRY_MEDIANS = "`sealegs decode --median-thresholds` splits trials at their own medians."
 
 

@@ -5,20 +5,21 @@ from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from firmware_io.errors import DataError
 from firmware_io.jit import Floats
-from firmware_io.tables.text import Cells, read_cells
+from firmware_io.tables.text import Cells, plain_name, read_cells
 from sim.study.analysis import Study
 from sim.study.decoding import Bits
 from sim.study.sources import PERSON_COLUMNS, column
 
 SSQ_CLASSES = ("negligible", "low", "moderate", "high")
 _CLASS_TOPS = (5, 20, 40)
+_SUMMARY_ROWS = ("total", "sum", "mean", "average", "median", "stdev")
 _PERMUTATIONS = 100_000
 
 
@@ -55,25 +56,21 @@ def read_participants(path: Path, study_runs: Callable[[list[Path]], Study]) -> 
     files, curiosity = column(cells, "file"), _numbers(path, cells, "curiosity")
     if files is None and curiosity is None:
         raise DataError(f"{path} has no column named file or curiosity. Add one.")
-    names = column(cells, *PERSON_COLUMNS, "id", "name") or files or cells.line_numbers
-    rows_by_name = defaultdict(list)
-    for row, (name, line) in enumerate(zip(names, cells.line_numbers, strict=True)):
-        if not name or (files and not files[row]):
-            raise DataError(f"{path}, line {line}, lacks its participant or file. Fill that in.")
-        rows_by_name[str(name)].append(row)
     participants = []
-    for name, rows in rows_by_name.items():
+    for name, rows in _rows_by_name(path, cells, files).items():
         score = float(ssq[rows].mean())
+        participant = partial(Participant, name, score, ssq_class(score))
         if files:
             try:
                 study = study_runs([path.parent / files[row] for row in rows])
             except DataError as error:
                 raise DataError(f"Participant {name}: {error}") from error
-            found: Any = (study.smoothed[0].mean(), study.choices.counts, study.habit_suffices)
-            found += (bool(study.choices.imbalances()),)
+            caveats = study.habit_suffices, bool(study.choices.imbalances())
+            participants.append(
+                participant(study.smoothed[0].mean(), study.choices.counts, *caveats)
+            )
         elif curiosity is not None:
-            found = (curiosity[rows].mean(),)
-        participants.append(Participant(name, score, ssq_class(score), *found))
+            participants.append(participant(curiosity[rows].mean()))
     return participants
 
 
@@ -107,6 +104,20 @@ def _chi_square_tail(x: float, freedom: int) -> float:
         return math.exp(-x / 2)
     third = math.sqrt(2 * x / math.pi) * math.exp(-x / 2) if freedom == 3 else 0.0
     return math.erfc(math.sqrt(x / 2)) + third
+
+
+def _rows_by_name(path: Path, cells: Cells, files: list[str] | None) -> dict[str, list[int]]:
+    names = column(cells, *PERSON_COLUMNS, "id", "name") or files or map(str, cells.line_numbers)
+    rows = defaultdict(list)
+    for row, (name, line) in enumerate(zip(names, cells.line_numbers, strict=True)):
+        if plain_name(name) in _SUMMARY_ROWS:
+            continue
+        if not name or (files and not files[row]):
+            raise DataError(f"{path}, line {line}, lacks its participant or file. Fill that in.")
+        rows[name].append(row)
+    if not rows:
+        raise DataError(f"{path} lists no participants. Add a row for each run.")
+    return rows
 
 
 def _ssq_scores(path: Path, cells: Cells) -> Floats:

@@ -111,7 +111,8 @@ def _table_choices(path: Path, cells: Cells, wanted: str | None) -> Choices:
         rows = rows[np.array(people) == pick_wearer(path, dict.fromkeys(people), wanted)]
     if trials := column(cells, "trial"):
         numbers: Floats = np.array([cells.number(cell) for cell in trials])[rows]
-        if len(np.unique(numbers)) == len(rows):  # numbers that restart mark runs, kept in order
+        # Numbers that restart mark runs, and those stay in the file's order, as with any gap.
+        if len(np.unique(numbers[np.isfinite(numbers)])) == len(rows):
             rows = rows[np.argsort(numbers)]
     return listed_choices(actions[rows], outcomes[rows])
 

@@ -75,7 +75,7 @@ def participant_table(participants: Sequence[Participant]) -> Table:
             row += ["{rest}/{accelerate}".format(**counts), "{well}/{sick}".format(**counts)]
             row += [", ".join(caveats)]
         rows.append(row)
-    return header[: len(rows[0]) if rows else 0], rows
+    return header[: len(rows[0])], rows
 
 
 def class_table(association: Association) -> Table:
