@@ -28,8 +28,9 @@ from model_export.native.program import translate
 from model_export.native.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
 
 _MAX_CONSTANT_BYTES = 1_000_000  # numba embeds no larger array
-# Code that numba has optimised for this machine vectorises poorly for another.
-_UNOPTIMISED = {
+# Code that numba has tuned for this machine vectorises poorly for another. Level 1 is the lowest
+# that numba can cache.
+_LIGHT_OPTIMISATION = {
     "NUMBA_CPU_NAME": "generic",
     "NUMBA_CPU_FEATURES": "",
     "NUMBA_OPT": "1",
@@ -54,7 +55,7 @@ class Build:
             )
         network = Network(model.flatbuffer, model.features)
         program, arena = translate(model.flatbuffer)
-        if max(program.weights.nbytes, arena.nbytes) > _MAX_CONSTANT_BYTES:
+        if max(np.asarray(part).nbytes for part in (*program, arena)) > _MAX_CONSTANT_BYTES:
             raise ModelError("The model is over the library's 1 MB limit. Train a smaller one.")
         state = _fresh_state(model, settings, network, arena)
         self.state_bytes: int = state.nbytes
@@ -70,7 +71,7 @@ class Build:
         # A model's name is the user's text, and must not close the comment that it stands in.
         lines = (f" *   {key}: {json.dumps(value)}" for key, value in self.about.items())
         return Template(Path(__file__).with_name(HEADER_NAME).read_text()).substitute(
-            about="\n".join(lines).replace("/", r"\/"),
+            about="\n".join(lines).replace("/", r"\u002f"),
             state_bytes=self.state_bytes,
             backlog_events=BACKLOG_EVENTS,
         )
@@ -100,9 +101,12 @@ def _about(model: Model, settings: Settings) -> dict[str, Any]:
 
 def _lower_apart(contents: exports.Contents) -> bytes:
     environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
-    environment |= _UNOPTIMISED | {"PYTHONPATH": os.pathsep.join(sys.path)}
+    environment |= _LIGHT_OPTIMISATION | {"PYTHONPATH": os.pathsep.join(sys.path)}
     if folder := cache_folder():  # the runtime must never load these slow kernels
         environment["SEALEGS_CACHE"] = str(folder / "native")
     command = [sys.executable, "-P", "-m", exports.__name__]
     pickled = pickle.dumps(contents)
-    return subprocess.check_output(command, input=pickled, env=environment)
+    done = subprocess.run(command, input=pickled, env=environment, capture_output=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"The kernels did not compile:\n{done.stderr.decode()}")
+    return done.stdout

@@ -99,7 +99,9 @@ def _dot(inputs: Bytes, weights: Bytes, first: int, blocks: int) -> np.int32:
     for block in range(blocks):
         for i in range(BLOCK):
             at = block * BLOCK + i
-            total = np.int32(total + np.int32(inputs[np.uint64(at)]) * weights[np.uint64(first + at)])
+            total = np.int32(
+                total + np.int32(inputs[np.uint64(at)]) * weights[np.uint64(first + at)]
+            )
     return total
 
 

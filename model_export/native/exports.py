@@ -60,9 +60,11 @@ class Contents(NamedTuple):
 
 
 def lower(contents: Contents) -> bytes:
-    """Unoptimised bitcode in which only the header's functions are visible."""
+    """Lightly optimised bitcode in which only the header's functions are visible."""
+    llvm.set_option("", "-unroll-runtime=false")  # an unrolled loop vectorises into shuffles
     module = None
     for name, callback in _callbacks(contents).items():
+        assert not callback._library.has_dynamic_globals  # addresses in this process
         part = llvm.parse_assembly(callback.inspect_llvm())
         part.get_function(callback.native_name).name = PREFIX + name
         if module is None:
@@ -94,11 +96,6 @@ def _check_pointer(record: Any) -> int:
     if _address(record) == 0:
         return Result.NULL.value
     return Result.MISALIGNED.value if _address(record) % _ALIGNMENT else Result.OK.value
-
-
-@_helper
-def _require(is_valid: bool) -> int:
-    return Result.OK.value if is_valid else Result.BAD_VALUE.value
 
 
 @_helper
@@ -134,6 +131,13 @@ def _callbacks(contents: Contents) -> dict[str, Any]:
         return Result.OK.value if state.host.mark == mark else Result.UNINITIALISED.value
 
     @_helper
+    def check_push(state: Any, t: float, is_valid: bool) -> int:
+        error = check(state)
+        if error or (is_valid and abs(t) < _MAX_TIME_S):
+            return error
+        return Result.BAD_VALUE.value
+
+    @_helper
     def restart(state: Any, axes: int) -> int:
         state.words[:] = 0
         for i in range(len(set_at)):
@@ -145,8 +149,6 @@ def _callbacks(contents: Contents) -> dict[str, Any]:
     @_helper
     def push(state: Any, t: float, kind: int) -> int:
         """The caller has filled in the sample's values."""
-        if not abs(t) < _MAX_TIME_S:
-            return Result.BAD_VALUE.value
         state.host.batch[0].t, state.host.batch[0].kind = t, kind
         feed(state.host, state.ring[:], state.arena[:], program)
         return Result.OK.value
@@ -172,7 +174,7 @@ def _callbacks(contents: Contents) -> dict[str, Any]:
             return error
         if given_size < size:
             return Result.TOO_SMALL.value
-        return restart(state, np.int64(axes)) if 0 <= axes < axes_count else Result.BAD_VALUE.value
+        return restart(state, numba.int64(axes)) if 0 <= axes < axes_count else Result.BAD_VALUE.value
 
     @export(state_type)
     def reset(state: Any) -> int:
@@ -180,34 +182,34 @@ def _callbacks(contents: Contents) -> dict[str, Any]:
 
     @export(state_type, number, choice, pose_type)
     def push_pose(state: Any, t: float, role: int, pose: Any) -> int:
-        error = check(state) or _check_pointer(pose) or _require(0 <= role <= Kind.RIG)
-        error = error or _require(_is_pose(pose.values))
+        error = _check_pointer(pose)
+        error = error or check_push(state, t, 0 <= role <= Kind.RIG and _is_pose(pose.values))
         if error:
             return error
         order, signs = _POSE_ORDER[state.host.axes], _POSE_SIGNS[state.host.axes]
         for i in range(7):
             state.host.batch[0].values[i] = pose.values[order[i]] * signs[i]
-        return push(state, t, np.int64(role))  # type: ignore[arg-type]
+        return push(state, t, numba.int64(role))
 
     @export(state_type, number, number, number, number)
     def push_motion(state: Any, t: float, speed: float, accel: float, turn_rate: float) -> int:
         is_infinite = math.isinf(speed) or math.isinf(accel) or math.isinf(turn_rate)
-        error = check(state) or _require(not is_infinite)
+        error = check_push(state, t, not is_infinite)
         return error or push_numbers(state, t, Kind.MOTION.value, speed, accel, turn_rate)
 
     @export(state_type, number, number)
     def push_report(state: Any, t: float, fms: float) -> int:
-        error = check(state) or _require(0 <= fms <= MAX_FMS)
+        error = check_push(state, t, 0 <= fms <= MAX_FMS)
         return error or push_numbers(state, t, Kind.REPORT.value, fms, 0.0, 0.0)
 
     @export(state_type, number, number)
     def push_mssq(state: Any, t: float, mssq: float) -> int:
-        error = check(state) or _require(0 <= mssq <= MAX_MSSQ)
+        error = check_push(state, t, 0 <= mssq <= MAX_MSSQ)
         return error or push_numbers(state, t, Kind.MSSQ.value, mssq, 0.0, 0.0)
 
     @export(state_type, number, choice)
     def push_signal(state: Any, t: float, signal: int) -> int:
-        error = check(state) or _require(0 <= signal < len(_SIGNAL_KINDS))
+        error = check_push(state, t, 0 <= signal < len(_SIGNAL_KINDS))
         if error:
             return error
         return push_numbers(state, t, _SIGNAL_KINDS[signal], _SIGNAL_VALUES[signal], 0.0, 0.0)
@@ -222,7 +224,8 @@ def _callbacks(contents: Contents) -> dict[str, Any]:
 def _with_words(record: Any) -> Any:
     """The same record, which can also be read as `words`."""
     words = np.dtype((np.int64, record.itemsize // 8))
-    return np.dtype({**record.fields, "words": (words, 0)}, align=True)
+    fields: Any = {**record.fields, "words": (words, 0)}
+    return np.dtype(fields, align=True)
 
 
 if __name__ == "__main__":

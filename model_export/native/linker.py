@@ -13,8 +13,8 @@ from model_export.native.targets import LIBRARY_NAME, Target
 
 # All that the library may import. Bionic and glibc both have these; none allocates or blocks.
 MATHS_IMPORTS = (
-    *("atan2", "cos", "sin", "sincos", "exp", "expm1", "log", "log10", "log1p", "pow"),
-    *("fmod", "hypot", "tanh"),
+    *("acos", "asin", "atan", "atan2", "cos", "sin", "sincos", "tan", "tanh", "hypot", "fmod"),
+    *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow"),
 )
 MEMORY_IMPORTS = ("memcpy", "memmove", "memset")
 _FLAGS = (

@@ -73,7 +73,7 @@ def gated(graph, rows, weights):
     for step in steps[-4:]:
         keep, reset = graph.split(graph.dense(state, shared, "sigmoid"), 2, axis=1)
         candidate = graph.add(step, graph.multiply(reset, state), "tanh")
-        gap = graph.subtract(state, candidate, Span())
+        gap = graph.subtract(state, candidate)
         state = graph.add(candidate, graph.multiply(keep, gap))
     return state
 

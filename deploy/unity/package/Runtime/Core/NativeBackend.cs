@@ -1,0 +1,88 @@
+using System;
+using System.Runtime.InteropServices;
+
+namespace Sealegs
+{
+    /// <summary>The runtime inside the app: libsealegs.so, as declared in sealegs.h.</summary>
+    sealed class NativeBackend : IBackend
+    {
+        const string Library = "sealegs";
+        const int UnityAxes = 1;
+
+        enum Role { Head = 0, LeftHand = 3, RightHand = 4, Rig = 5 }
+
+        enum Signal { Tick, Recentre, Teleport, Pause, Resume, NewWearer }
+
+        // The state holds no pointers, so the collector is free to move it between calls.
+        readonly ulong[] state;
+
+        public NativeBackend()
+        {
+            UIntPtr size = sealegs_state_size();
+            state = new ulong[(ulong)size / sizeof(ulong)];
+            int result = sealegs_init(ref state[0], size, UnityAxes);
+            if (result != 0)
+                throw new InvalidOperationException($"sealegs_init returned {result}.");
+        }
+
+        public string SilenceAdvice => "The library gives no events. Check that Frame.Time is in seconds.";
+
+        // The only error left is a value that is not finite, which is as good as one not given.
+        public bool Send(ref Frame frame, ref Notices notices)
+        {
+            double t = frame.Time;
+            if (notices.NewWearer) Push(t, Signal.NewWearer);
+            if (notices.Pause.HasValue) Push(t, notices.Pause.Value ? Signal.Pause : Signal.Resume);
+            if (notices.Recentre) Push(t, Signal.Recentre);
+            if (notices.Teleport) Push(t, Signal.Teleport);
+            if (notices.Mssq.HasValue) sealegs_push_mssq(ref state[0], t, notices.Mssq.Value);
+            if (notices.Report.HasValue) sealegs_push_report(ref state[0], t, notices.Report.Value);
+            if (frame.Speed.HasValue || frame.Accel.HasValue || frame.TurnRate.HasValue)
+                sealegs_push_motion(ref state[0], t, frame.Speed ?? double.NaN,
+                    frame.Accel ?? double.NaN, frame.TurnRate ?? double.NaN);
+            Push(t, Role.Head, frame.Head);
+            Push(t, Role.LeftHand, frame.LeftHand);
+            Push(t, Role.RightHand, frame.RightHand);
+            Push(t, Role.Rig, frame.Rig);
+            Push(t, Signal.Tick);
+            return true;
+        }
+
+        public bool Pull(out RuntimeEvent next) => sealegs_pull_event(ref state[0], out next) > 0;
+
+        public void Dispose() { }
+
+        void Push(double t, Signal signal) => sealegs_push_signal(ref state[0], t, signal);
+
+        void Push(double t, Role role, PoseSample? given)
+        {
+            PoseSample pose = given.GetValueOrDefault();
+            if (given.HasValue) sealegs_push_pose(ref state[0], t, role, ref pose);
+        }
+
+        [DllImport(Library)]
+        static extern UIntPtr sealegs_state_size();
+
+        [DllImport(Library)]
+        static extern int sealegs_init(ref ulong state, UIntPtr size, int axes);
+
+        [DllImport(Library)]
+        static extern int sealegs_push_pose(ref ulong state, double t, Role role, ref PoseSample pose);
+
+        [DllImport(Library)]
+        static extern int sealegs_push_motion(
+            ref ulong state, double t, double speed, double accel, double turnRate);
+
+        [DllImport(Library)]
+        static extern int sealegs_push_report(ref ulong state, double t, double fms);
+
+        [DllImport(Library)]
+        static extern int sealegs_push_mssq(ref ulong state, double t, double mssq);
+
+        [DllImport(Library)]
+        static extern int sealegs_push_signal(ref ulong state, double t, Signal signal);
+
+        [DllImport(Library)]
+        static extern int sealegs_pull_event(ref ulong state, out RuntimeEvent next);
+    }
+}

@@ -1,0 +1,199 @@
+using System;
+
+namespace Sealegs
+{
+    /// <summary>
+    /// One headset's link to the runtime: frames go in, and risk, mitigation and alerts come out.
+    /// Use it from one thread. Events are raised from inside its methods, on that thread.
+    /// </summary>
+    public sealed class Session : IDisposable
+    {
+        internal const double SilenceSeconds = 6.5; // a status is due every 5 s
+        const double StaleEstimateSeconds = 11; // and an estimate at least every 10 s
+        const double GlidePerSecond = 0.25;
+        const double LongestFrameSeconds = 0.25; // a stalled app is no sign of a silent runtime
+        const int MaxEventsPerFrame = 256;
+
+        IBackend backend;
+        Notices notices;
+        bool paused;
+        int wearer;
+        double lastTime = double.NaN, silentSeconds, estimateAgeSeconds, wantedMitigation;
+
+        public event Action<float> RiskChanged;
+        public event Action<float> MitigationChanged;
+        public event Action<AlertLevel> AlertChanged;
+        public event Action<string> ProblemChanged;
+
+        /// <summary>Every event as the runtime gave it, for logs and studies.</summary>
+        public event Action<RuntimeEvent> EventReceived;
+
+        /// <summary>The probability of feeling sick 30 s from now, or NaN when it is not known.</summary>
+        public float Risk { get; private set; } = float.NaN;
+
+        /// <summary>How strongly to apply comfort measures, 0 to 1. It glides from frame to frame.</summary>
+        public float Mitigation { get; private set; }
+
+        public AlertLevel Level { get; private set; }
+
+        /// <summary>Why no events are coming and what to do about it, or null.</summary>
+        public string Problem { get; private set; }
+
+        /// <summary>While true, virtual motion does not count.</summary>
+        public bool Paused
+        {
+            get { return paused; }
+            set { if (value != paused) notices.Pause = paused = value; }
+        }
+
+        /// <summary>Run inside this app, on libsealegs.so.</summary>
+        public void UseLibrary() => Use(() => new NativeBackend());
+
+        /// <summary>Talk to `sealegs run` at a udp:// or tcp:// address.</summary>
+        /// <param name="device">Tells apart headsets that share an IP address.</param>
+        public void UseChannel(string url, string device = "") =>
+            Use(() => new ChannelBackend(url, device));
+
+        /// <summary>The wearer's own rating on the Fast Motion Sickness scale, 0 (well) to 20.</summary>
+        public void Report(double fms) => notices.Report = Within(fms, 20, nameof(fms));
+
+        /// <summary>The wearer's susceptibility on the short MSSQ, 0 to 54.</summary>
+        public void SetMssq(double mssq) => notices.Mssq = Within(mssq, 54, nameof(mssq));
+
+        /// <summary>The rig jumps or snap-turns in this frame.</summary>
+        public void Teleport() => notices.Teleport = true;
+
+        /// <summary>Tracking space jumps in this frame.</summary>
+        public void Recentre() => notices.Recentre = true;
+
+        /// <summary>Forget the last person, with their MSSQ and reports.</summary>
+        public void NewWearer()
+        {
+            notices = new Notices { NewWearer = true, Pause = paused ? true : (bool?)null };
+            Forget();
+        }
+
+        /// <summary>Call once a frame. It does not block or allocate.</summary>
+        public void Step(Frame frame)
+        {
+            double gap = frame.Time - lastTime;
+            double elapsed = gap > 0 ? Math.Min(gap, LongestFrameSeconds) : 0;
+            lastTime = frame.Time;
+            silentSeconds += elapsed;
+            estimateAgeSeconds += elapsed;
+            // The MSSQ goes with every frame, so that a runtime which restarts learns it again.
+            if (backend != null && backend.Send(ref frame, ref notices))
+                notices = new Notices { Mssq = notices.Mssq };
+            RuntimeEvent next;
+            for (int i = 0; i < MaxEventsPerFrame && backend != null && backend.Pull(out next); i++)
+                Take(next);
+
+            if (backend != null && silentSeconds > SilenceSeconds) SetProblem(backend.SilenceAdvice);
+            if (Problem != null)
+            {
+                Forget();
+                notices.Report = null; // it would be out of date by the time it arrived
+            }
+            if (estimateAgeSeconds > StaleEstimateSeconds) SetEstimate(double.NaN, 0);
+            double most = GlidePerSecond * elapsed;
+            SetMitigation(Math.Max(Mitigation - most, Math.Min(Mitigation + most, wantedMitigation)));
+        }
+
+        /// <summary>Drop the outputs at once, when no frames will come to fade them.</summary>
+        public void Suspend()
+        {
+            Forget();
+            SetMitigation(0);
+        }
+
+        public void Dispose()
+        {
+            backend?.Dispose();
+            backend = null;
+        }
+
+        void Use(Func<IBackend> open)
+        {
+            Dispose();
+            Forget();
+            silentSeconds = 0;
+            try
+            {
+                backend = open();
+                SetProblem(null);
+            }
+            catch (DllNotFoundException)
+            {
+                SetProblem("libsealegs.so did not load. Build for Android ARM64, or use the app channel.");
+            }
+            catch (ArgumentException error)
+            {
+                SetProblem(error.Message);
+            }
+        }
+
+        void Take(RuntimeEvent next)
+        {
+            silentSeconds = 0;
+            SetProblem(null);
+            if (next.Wearer != wearer) Forget();
+            wearer = next.Wearer;
+            switch (next.Kind)
+            {
+                case EventKind.Estimate:
+                    estimateAgeSeconds = 0;
+                    SetEstimate(next.Estimate.Risk, next.Estimate.Mitigation);
+                    break;
+                case EventKind.Alert:
+                    SetLevel(next.Alert.Level);
+                    break;
+                case EventKind.Status: // makes good a lost alert, pause or resume
+                    SetLevel(next.Status.Level);
+                    if (paused != (next.Status.State == TrackingState.Paused)) notices.Pause = paused;
+                    break;
+            }
+            EventReceived?.Invoke(next);
+        }
+
+        void Forget()
+        {
+            SetEstimate(double.NaN, 0);
+            SetLevel(AlertLevel.Clear);
+        }
+
+        void SetEstimate(double risk, double mitigation)
+        {
+            wantedMitigation = mitigation > 0 ? Math.Min(mitigation, 1) : 0;
+            if (Risk.Equals((float)risk)) return; // unlike ==, this finds NaN equal to NaN
+            Risk = (float)risk;
+            RiskChanged?.Invoke(Risk);
+        }
+
+        void SetMitigation(double mitigation)
+        {
+            if (Mitigation.Equals((float)mitigation)) return;
+            Mitigation = (float)mitigation;
+            MitigationChanged?.Invoke(Mitigation);
+        }
+
+        void SetLevel(AlertLevel level)
+        {
+            if (Level == level) return;
+            Level = level;
+            AlertChanged?.Invoke(level);
+        }
+
+        void SetProblem(string problem)
+        {
+            if (Problem == problem) return;
+            Problem = problem;
+            ProblemChanged?.Invoke(problem);
+        }
+
+        static double Within(double value, double highest, string name)
+        {
+            if (value >= 0 && value <= highest) return value;
+            throw new ArgumentOutOfRangeException(name, value, $"It must be from 0 to {highest}.");
+        }
+    }
+}

@@ -1,0 +1,212 @@
+// Plays an app for test_unity.py. ADDRESS is a channel's URL, or "library".
+//   replay ADDRESS TABLE   a plain table through a Session; prints its events and what it allocated
+//   scene ADDRESS TABLE    the same through the component and the vignette, on the stubs
+//   live ADDRESS           a sick rider on a fast clock until stdin closes; prints each change
+//   rush ADDRESS           many frames, as fast as they go
+using System;
+using System.Collections.Generic;
+using System.Globalization;
+using System.IO;
+using System.Linq;
+using System.Reflection;
+using System.Text.RegularExpressions;
+using System.Threading;
+using System.Threading.Tasks;
+using Sealegs;
+using UnityEngine;
+using UnityEngine.XR;
+
+static class Harness
+{
+    const int WarmUpRows = 100;
+
+    static readonly List<RuntimeEvent> events = new List<RuntimeEvent>(10000);
+
+    class Row
+    {
+        public Frame Frame;
+        public Dictionary<string, double> Cells;
+    }
+
+    static void Main(string[] words)
+    {
+        CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
+        if (words[0] == "scene")
+        {
+            PlayScene(ReadTable(words[2]));
+            return;
+        }
+        using (var session = new Session())
+        {
+            if (words[1] == "library") session.UseLibrary();
+            else session.UseChannel(words[1], "Kopfhörer 1");
+            if (words[0] == "replay") Replay(session, ReadTable(words[2]), words[1] != "library");
+            if (words[0] == "live") Live(session);
+            if (words[0] == "rush") Rush(session);
+        }
+    }
+
+    static void Replay(Session session, Row[] rows, bool keepsInStep)
+    {
+        Play(session, rows, row =>
+        {
+            session.Step(row.Frame);
+            // A frame at the same time is not sent again, so this only waits for events.
+            while (keepsInStep && (events.Count == 0 || row.Frame.Time > events[events.Count - 1].Time + 1))
+            {
+                Thread.Sleep(1);
+                session.Step(row.Frame);
+            }
+        });
+    }
+
+    static void PlayScene(Row[] rows)
+    {
+        Application.platform = RuntimePlatform.Android;
+        GameObject rig = new GameObject("rig"), eye = new GameObject("eye");
+        eye.transform.SetParent(rig.transform, false);
+        Camera.main = eye.AddComponent<Camera>();
+        var monitor = rig.AddComponent<SealegsMonitor>();
+        Message(eye.AddComponent<Sealegs.Samples.SealegsVignette>(), "OnEnable")();
+        Message(monitor, "Start")();
+        Action lateUpdate = Message(monitor, "LateUpdate");
+        float open = Material.LastFloat;
+        Play(monitor.Session, rows, row =>
+        {
+            Time.unscaledTimeAsDouble = row.Frame.Time;
+            if (!row.Frame.Head.HasValue) return;
+            InputDevices.head = Device(row.Frame.Head.Value);
+            rig.transform.position = Device(row.Frame.Rig.Value).position;
+            rig.transform.rotation = Device(row.Frame.Rig.Value).rotation;
+            lateUpdate();
+        });
+        float narrowed = Material.LastFloat;
+        Method(monitor, "OnApplicationPause").Invoke(monitor, new object[] { true });
+        bool pausedAsleep = monitor.Session.Paused;
+        Method(monitor, "OnApplicationPause").Invoke(monitor, new object[] { false });
+        Message(monitor, "OnDisable")();
+        Print("scene", new { open, narrowed, disabled = Material.LastFloat, pausedAsleep, pausedAwake = monitor.Session.Paused });
+    }
+
+    static void Play(Session session, Row[] rows, Action<Row> step)
+    {
+        float steepest = 0, last = 0;
+        session.EventReceived += events.Add;
+        session.MitigationChanged += now => { steepest = Math.Max(steepest, Math.Abs(now - last)); last = now; };
+        new Session().Report(0); // Mono allocates a method's string literals when it first runs
+        long before = 0;
+        for (int i = 0; i < rows.Length; i++)
+        {
+            if (i == WarmUpRows) before = GC.GetAllocatedBytesForCurrentThread();
+            Announce(session, rows[i].Cells);
+            step(rows[i]);
+        }
+        long allocated = GC.GetAllocatedBytesForCurrentThread() - before;
+        GC.KeepAlive(new byte[100]);
+        long control = GC.GetAllocatedBytesForCurrentThread() - before - allocated;
+        foreach (RuntimeEvent next in events)
+        {
+            object part = typeof(RuntimeEvent).GetField(next.Kind.ToString()).GetValue(next);
+            var fields = part.GetType().GetFields().Select(field => Pair(field.Name, field.GetValue(part)));
+            Print(next.Kind.ToString().ToLower(), fields.Append(Pair("wearer", next.Wearer)).Append(Pair("t", next.Time)));
+        }
+        Print("end", new { allocated, control, steepest, session.Risk, session.Mitigation, session.Level });
+    }
+
+    static void Announce(Session session, Dictionary<string, double> cells)
+    {
+        double value;
+        if (cells.TryGetValue("mssq", out value)) session.SetMssq(value);
+        if (cells.TryGetValue("report", out value)) session.Report(value);
+        if (cells.TryGetValue("event_pause", out value)) session.Paused = value != 0;
+        if (cells.ContainsKey("event_teleport")) session.Teleport();
+        if (cells.ContainsKey("event_recentre")) session.Recentre();
+        if (cells.ContainsKey("event_new_wearer")) session.NewWearer();
+    }
+
+    static void Live(Session session)
+    {
+        float last = 0;
+        session.ProblemChanged += problem => Print("problem", new { problem, session.Mitigation });
+        session.EventReceived += next => { if (next.Kind == EventKind.Alert) Print("alert", new { next.Alert.Evidence }); };
+        session.MitigationChanged += now =>
+        {
+            if (now == 0) Print("faded", new { last, session.Risk, session.Level });
+            if (now > 0.5 && last <= 0.5) Print("mitigating", new { session.Level });
+            last = now;
+        };
+        session.SetMssq(40);
+        Task closed = Task.Run(() => Console.In.ReadToEnd());
+        for (int i = 0; !closed.IsCompleted; i++)
+        {
+            if (i % 30 == 0) session.Report(19);
+            session.Step(new Frame { Time = i / 30.0, Speed = 3, Accel = 2, TurnRate = double.NaN });
+            Thread.Sleep(2);
+        }
+    }
+
+    static void Rush(Session session)
+    {
+        var pose = new PoseSample { Qw = 1 };
+        session.EventReceived += next => Print("heard", new { next.Estimate.Risk });
+        for (int i = 0; i < 100000; i++)
+        {
+            session.Step(new Frame { Time = i / 72.0, Head = pose, LeftHand = pose, RightHand = pose, Rig = pose });
+            if (i < 300) Thread.Sleep(2);
+        }
+        Print("end", new { session.Problem, session.Mitigation });
+    }
+
+    static Row[] ReadTable(string path)
+    {
+        string[] lines = File.ReadAllLines(path), names = lines[0].Split(',');
+        return lines.Skip(1).Select(line =>
+        {
+            var cells = names.Zip(line.Split(','), (name, text) => new { name, text })
+                .Where(cell => cell.text != "").ToDictionary(cell => cell.name, cell => double.Parse(cell.text));
+            var frame = new Frame
+            {
+                Time = cells["t"],
+                Head = InUnityAxes(cells, "head"),
+                LeftHand = InUnityAxes(cells, "left_hand"),
+                RightHand = InUnityAxes(cells, "right_hand"),
+                Rig = InUnityAxes(cells, "rig"),
+            };
+            return new Row { Frame = frame, Cells = cells };
+        }).ToArray();
+    }
+
+    static PoseSample? InUnityAxes(Dictionary<string, double> cells, string role)
+    {
+        if (!cells.ContainsKey(role + "_x")) return null;
+        Func<string, double> at = part => cells[role + "_" + part];
+        return new PoseSample { X = at("x"), Y = at("y"), Z = -at("z"), Qx = -at("qx"), Qy = -at("qy"), Qz = at("qz"), Qw = at("qw") };
+    }
+
+    static InputDevice Device(PoseSample pose) => new InputDevice
+    {
+        isValid = true,
+        position = new Vector3((float)pose.X, (float)pose.Y, (float)pose.Z),
+        rotation = new Quaternion { x = (float)pose.Qx, y = (float)pose.Qy, z = (float)pose.Qz, w = (float)pose.Qw },
+    };
+
+    static MethodInfo Method(object target, string name) =>
+        target.GetType().GetMethod(name, BindingFlags.Instance | BindingFlags.NonPublic);
+
+    static Action Message(object target, string name) =>
+        (Action)Delegate.CreateDelegate(typeof(Action), target, Method(target, name));
+
+    static void Print(string type, object fields) =>
+        Print(type, fields.GetType().GetProperties().Select(each => Pair(each.Name, each.GetValue(fields))));
+
+    static void Print(string type, IEnumerable<string> pairs) =>
+        Console.WriteLine("{" + string.Join(", ", pairs.Prepend(Pair("type", type))) + "}");
+
+    static string Pair(string name, object value)
+    {
+        string key = Regex.Replace(name, "(?<=.)[A-Z]", "_$0").ToLower();
+        if (value is string) return $"\"{key}\": \"{value}\"";
+        double number = value == null ? double.NaN : Convert.ToDouble(value);
+        return $"\"{key}\": " + (double.IsNaN(number) ? "null" : number.ToString("R"));
+    }
+}

@@ -1,0 +1,241 @@
+"""The library's linkage on every target, and its C interface on this machine."""
+
+import ctypes
+import json
+import math
+import os
+import platform
+import re
+import struct
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from benchmarks.native_figures import compile_replay, differences, linkage, run_replay
+from edge.features import Features
+from edge.model_file import load_model
+from edge.pipeline import Pipeline
+from edge.settings import Settings
+from firmware_io.conventions import AXES
+from firmware_io.poses import positions_to
+from firmware_io.recordings import open_recording
+from firmware_io.samples import Contents, Kind
+from firmware_io.tables.plain import write_plain
+from model_export.native.linker import MATHS_IMPORTS, MEMORY_IMPORTS
+from model_export.native.targets import TARGETS
+from tests.edge.streams import body_samples, wearer_poses
+from tests.model_export.native.conftest import require, ride_samples
+
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads the x86-64 library")
+EVENT_BYTES = 96
+
+
+class Library:
+    """A state, with the functions and constants of the header under their short names."""
+
+    def __init__(self, folder, axes="OPENXR"):
+        header = (folder / "sealegs.h").read_text()
+        for name, value in re.findall(r"SEALEGS_(\w+) (?:= )?(-?\d+)", header):
+            setattr(self, name, int(value))
+        self.c = ctypes.CDLL(str(folder / "libsealegs.so"))
+        self.memory = np.full(self.STATE_BYTES // 8 + 1, 0x0123456789ABCDEF)
+        self.state = ctypes.c_void_p(self.memory.ctypes.data)
+        self.size = ctypes.c_size_t(self.STATE_BYTES)
+        self.event = (ctypes.c_int64 * (EVENT_BYTES // 8))()
+        assert self.call("init", self.size, getattr(self, f"AXES_{axes}")) == self.OK
+
+    def call(self, name, *arguments, state=...):
+        arguments = [ctypes.c_double(a) if isinstance(a, float) else a for a in arguments]
+        return getattr(self.c, f"sealegs_{name}")(self.state if state is ... else state, *arguments)
+
+    def pose(self, t, role, values):
+        return self.call("push_pose", t, role, (ctypes.c_double * 7)(*values))
+
+    def pull(self):
+        """Type, wearer, t, lost and the union's bytes, for each waiting event."""
+        events = []
+        while self.call("pull_event", self.event) == 1:
+            events.append(struct.unpack("iidq72s", self.event))
+        return events
+
+    def drive(self, start_s, seconds, pulls=True):
+        events = []
+        for i in range(10 * seconds):
+            assert self.call("push_motion", start_s + i / 10, 3.0, 2.0, 40.0) == self.OK
+            events += self.pull() if pulls else []
+        return events
+
+
+def estimates(events):
+    return [(t, *struct.unpack_from("4d", rest)) for kind, _, t, _, rest in events if kind == 0]
+
+
+@pytest.fixture
+def library(libraries):
+    if platform.machine() != "x86_64":
+        pytest.skip("loads the x86-64 library")
+    return Library(libraries["linux-x86_64"])
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_it_is_small_and_exports_the_header_alone(libraries, target):
+    require("readelf")
+    path, header = (
+        libraries[target] / "libsealegs.so",
+        (libraries[target] / "sealegs.h").read_text(),
+    )
+    facts = linkage(path)
+    assert path.stat().st_size <= 300_000
+    assert int(re.search(r"define SEALEGS_STATE_BYTES (\d+)", header)[1]) <= 256_000
+    assert facts.exports == set(re.findall(r"^\w.* \*?(sealegs_\w+)\(", header, re.M))
+    assert facts.imports and facts.imports <= {*MATHS_IMPORTS, *MEMORY_IMPORTS}
+    assert facts.writable_sections <= {".dynamic", ".got", ".got.plt", ".relro_padding"}
+    assert not facts.has_text_relocations
+
+
+def test_the_real_kernels_link_for_android(libraries):
+    require("readelf")
+    facts = linkage(libraries["android-arm64"] / "libsealegs.so")
+    assert facts.needed == {"libc.so", "libm.so"}
+    assert facts.page_bytes == 16384
+
+
+def test_every_function_checks_the_state(library):
+    pose = (ctypes.c_double * 7)(0, 0, 0, 0, 0, 0, 1)
+    calls = [
+        ("reset",),
+        ("push_pose", 0.0, 0, pose),
+        ("push_motion", 0.0, 1.0, 1.0, 1.0),
+        ("push_report", 0.0, 1.0),
+        ("push_mssq", 0.0, 1.0),
+        ("push_signal", 0.0, 0),
+        ("pull_event", library.event),
+    ]
+    odd, blank = ctypes.c_void_p(library.state.value + 4), np.zeros_like(library.memory)
+    for call in [("init", library.size, 0), *calls]:
+        assert library.call(*call, state=None) == library.ERROR_NULL
+        assert library.call(*call, state=odd) == library.ERROR_MISALIGNED
+    for call in calls:
+        assert library.call(*call, state=blank.ctypes) == library.ERROR_UNINITIALISED
+    assert not blank.any()
+
+
+def test_bad_arguments_give_their_code_and_change_nothing(library):
+    library.drive(0.0, 3, pulls=False)
+    before, still = library.memory.copy(), [0, 0, 0, 0, 0, 0, 1]
+    short = ctypes.c_size_t(library.STATE_BYTES - 1)
+    assert library.call("init", short, 0) == library.ERROR_TOO_SMALL
+    assert library.call("push_pose", 3.0, 0, None) == library.ERROR_NULL
+    assert library.call("pull_event", None) == library.ERROR_NULL
+    assert library.call("pull_event", ctypes.byref(library.event, 1)) == library.ERROR_MISALIGNED
+    results = [
+        *(library.call("init", library.size, axes) for axes in (-1, 3)),
+        *(library.pose(t, 0, still) for t in (math.nan, math.inf, 1e18)),
+        *(library.pose(3.0, role, still) for role in (-1, 6)),
+        *(library.pose(3.0, 0, pose) for pose in ([0] * 7, [math.nan, *still[1:]])),
+        library.call("push_motion", 3.0, math.inf, 0.0, 0.0),
+        library.call("push_motion", math.nan, 1.0, 2.0, 3.0),
+        *(library.call("push_report", 3.0, fms) for fms in (-0.1, 20.1, math.nan)),
+        *(library.call("push_mssq", 3.0, mssq) for mssq in (-0.1, 54.1, math.nan)),
+        *(library.call("push_signal", 3.0, signal) for signal in (-1, 6)),
+    ]
+    assert set(results) == {library.ERROR_BAD_VALUE}
+    assert (library.memory == before).all()
+
+
+def test_it_describes_itself(library):
+    library.c.sealegs_describe.restype = ctypes.c_char_p
+    about = json.loads(library.c.sealegs_describe())
+    assert (about["caution"], about["sensors"]) == (0.3, ["head"])
+    assert library.c.sealegs_state_size() == library.STATE_BYTES
+
+
+def test_events_that_are_not_pulled_give_way_to_newer_ones(library):
+    everything = library.drive(0.0, 120)
+    library.call("reset")
+    library.drive(0.0, 120, pulls=False)
+    kept = library.pull()
+    assert [event[3] for event in kept] == [len(everything) - 64] + [0] * 63
+    assert [e[:3] + e[4:] for e in kept] == [e[:3] + e[4:] for e in everything[-64:]]
+
+
+def test_reset_and_a_new_wearer_each_start_afresh(library):
+    first = library.drive(0.0, 20)
+    library.call("push_signal", 20.0, library.NEW_WEARER)
+    library.pull()
+    second = library.drive(20.0, 20)
+    assert {event[1] for event in second} == {1}
+    np.testing.assert_allclose(
+        np.array(estimates(second)) - [20, 0, 0, 0, 0], estimates(first), atol=1e-9
+    )
+    library.drive(40.0, 5, pulls=False)
+    library.call("reset")
+    assert library.drive(0.0, 20) == first
+
+
+@pytest.mark.parametrize("name", ["unity", "unreal"])
+def test_declared_axes_give_the_same_events(libraries, library, name):
+    other, axes = Library(libraries["linux-x86_64"], name.upper()), AXES[name]
+    samples = ride_samples()
+    samples = samples[(samples["kind"] <= Kind.RIG) & (samples["t"] < 24)]
+    poses = samples["values"]
+    vectors = axes.handedness * positions_to(poses[:, 3:6], axes)
+    theirs = np.column_stack([positions_to(poses[:, :3], axes), vectors, poses[:, 6]])
+    for each, values in ((library, poses), (other, theirs)):
+        for sample, pose in zip(samples, values, strict=True):
+            assert each.pose(float(sample["t"]), int(sample["kind"]), pose) == each.OK
+    events = library.pull()
+    assert other.pull() == events
+    assert not math.isnan(estimates(events)[-1][1])
+
+
+def test_wild_input_stays_inside_the_state(library):
+    rng = np.random.default_rng(3)
+    t = 0.0
+    for _ in range(20_000):
+        t += rng.choice([0.014, 0.0, -3.0, 0.6, 400.0, 1e7], p=[0.97, 0.01, *[0.005] * 4])
+        size = 10.0 ** rng.choice([-2, 0, 5, 300], p=[0.9, 0.06, 0.02, 0.02])
+        turn = np.array([0, 0, 0, 1]) + min(size, 1) * rng.normal(size=4)
+        library.pose(float(t), int(rng.choice([0, 5])), [*size * rng.normal(size=3), *turn])
+        if rng.random() < 0.01:
+            library.call("push_signal", float(t), int(rng.integers(6)))
+            library.call("push_motion", float(t), *(size * rng.normal(size=3)).tolist())
+        assert all(0 <= estimate[4] <= 1 for estimate in estimates(library.pull()))
+    assert library.memory[-1] == 0x0123456789ABCDEF
+    library.call("push_signal", float(t), library.NEW_WEARER)
+    assert estimates(library.drive(float(t), 5))
+
+
+@on_x86
+def test_the_command_builds_three_sensors_with_a_plain_install(sealegs, tmp_path):
+    require("ld.lld", "cc")
+    for extra in ("tensorflow", "keras", "scipy", "sklearn"):
+        (tmp_path / f"{extra}.py").write_text(f"raise ModuleNotFoundError(name={extra!r})")
+    demo, out = load_model("demo"), tmp_path / "out"
+    replace(demo, card=replace(demo.card, name="a */ b /* c")).save(tmp_path / "model.tflite")
+    words = ("build-native", tmp_path / "model.tflite", "--target", "linux-x86_64", "-o", out)
+    plain = os.environ | {"PYTHONPATH": str(tmp_path)}
+    built = json.loads(sealegs(*words, "--update-hz", 5, "--json", env=plain).stdout)
+    assert built["library_bytes"] <= 300_000 and built["state_bytes"] <= 256_000
+    assert "--overwrite" in sealegs(*words, status=1).stderr
+
+    table, roles = tmp_path / "body.csv", demo.features.sensors
+    write_plain(table, [body_samples(wearer_poses(45))], Contents(roles))
+    pipeline = Pipeline(demo, Settings(update_hz=5))
+    expected = pipeline.push(open_recording(table).samples()) + pipeline.finish()
+    events = run_replay(compile_replay(out, "linux-x86_64"), table)[0]
+    assert differences(events, expected, demo)["p_sick"] <= 0.03
+
+
+def test_what_cannot_be_built_is_refused_at_once(sealegs, tmp_path):
+    replace(load_model(), features=Features(scaling="window")).save(tmp_path / "window.tflite")
+    out = ("-o", tmp_path / "out")
+    refusals = {
+        "stream models only": sealegs("build-native", tmp_path / "window.tflite", *out, status=1),
+        "one wearer": sealegs("build-native", "--mssq", 20, *out, status=1),
+        "apt install lld": sealegs("build-native", *out, status=1, env=os.environ | {"PATH": ""}),
+    }
+    for reason, done in refusals.items():
+        assert reason in done.stderr
+    assert not (tmp_path / "out").exists()

@@ -1,0 +1,182 @@
+"""The Unity package under Mono: against the real library, a real `sealegs run`, and stubs."""
+
+import json
+import os
+import platform
+import re
+import runpy
+import socket
+import subprocess
+import tarfile
+import threading
+from contextlib import contextmanager
+
+import msgpack
+import pytest
+
+from benchmarks.native_figures import differences
+from edge.kernels.forecast import Evidence
+from firmware_io.recordings import open_recording
+from tests.conftest import ROOT, SEALEGS
+from tests.model_export.native.conftest import (
+    RIDE_S,
+    SETTINGS,
+    assert_close,
+    python_events,
+    require,
+)
+
+PACKAGE = ROOT / "deploy" / "unity" / "package"
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads the x86-64 library")
+
+
+@pytest.fixture(scope="module")
+def harness(tmp_path_factory):
+    """The core is compiled by itself, as Unity does, so it cannot lean on UnityEngine."""
+    require("mcs", "mono")
+    folder = tmp_path_factory.mktemp("mono")
+    core = sorted(PACKAGE.glob("Runtime/Core/*.cs"))
+    rest = [*set(PACKAGE.rglob("*.cs")) - set(core), *ROOT.glob("tests/**/csharp/*.cs")]
+    for words in (["-t:library", "-out:Core.dll", *core], ["-r:Core.dll", "-out:App.exe", *rest]):
+        subprocess.run(["mcs", "-warnaserror", *words], cwd=folder, check=True)
+    return ["mono", folder / "App.exe"]
+
+
+def play(harness, *words, library=""):
+    environment = os.environ | {"LD_LIBRARY_PATH": str(library)}
+    output = subprocess.check_output([*harness, *words], env=environment, timeout=120)
+    return [json.loads(line) for line in output.splitlines()]
+
+
+@contextmanager
+def runtime(url, *words):
+    command = [*SEALEGS, "run", url, *map(str, words)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
+        try:
+            listening = next(line for line in process.stderr if line.startswith(b"Listening"))
+            yield listening.split()[-1].decode()
+        finally:
+            process.terminate()
+        assert b"Dropped a message" not in process.stderr.read()
+
+
+def assert_no_garbage(end):
+    assert end["control"] >= 100  # the counter does see an allocation
+    assert end["allocated"] == 0
+
+
+@on_x86
+def test_the_library_gives_the_events_of_python(harness, libraries, model, replayed):
+    table, expected = replayed
+    *events, end = play(harness, "replay", "library", table, library=libraries["linux-x86_64"])
+    assert_close(differences(events, expected, model))
+    assert_no_garbage(end)
+
+
+@pytest.mark.parametrize("scheme", ["udp", "tcp"])
+def test_the_channel_gives_the_events_of_python(harness, model, ride_table, tmp_path, scheme):
+    model.save(tmp_path / "model.tflite")
+    flags = [
+        f"--{name.replace('_', '-')}={getattr(SETTINGS, name)}"
+        for name in ("update_hz", "caution", "warning", "seed")
+    ]
+    flags.append("--time-scale=0.1")  # so that a busy machine does not look like a gap in the poses
+    with runtime(f"{scheme}://127.0.0.1:0", "--model", tmp_path / "model.tflite", *flags) as url:
+        *events, end = play(harness, "replay", url, ride_table)
+    expected = python_events(model, open_recording(ride_table).samples())
+    assert events[-1]["t"] >= RIDE_S - 2
+    # The first ticks run on the wall clock, while the app waits for an answer.
+    events = [event for event in events if 2.05 < event["t"] < RIDE_S - 2.05]
+    expected = [event for event in expected if 2.05 < event.t < RIDE_S - 2.05]
+    worst = differences(events, expected, model)
+    assert max(worst.values()) <= 0.02, worst
+    assert_no_garbage(end)
+
+
+@on_x86
+def test_the_component_drives_the_vignette(harness, libraries, model, ride_table):
+    folder = libraries["linux-x86_64"]
+    *_, end, scene = play(harness, "scene", "library", ride_table, library=folder)
+    expected = python_events(model, open_recording(ride_table).samples())
+    last = [event for event in expected if event.type == "estimate"][-1]
+    assert end["risk"] == pytest.approx(last.risk, abs=0.01)
+    assert end["mitigation"] == pytest.approx(last.mitigation, abs=0.05)
+    assert end["level"] == 2
+    assert 0 < end["steepest"] < 0.004
+    assert scene["narrowed"] < 0.7 * scene["open"] and scene["disabled"] == scene["open"]
+    assert scene["paused_asleep"] and not scene["paused_awake"]
+    assert_no_garbage(end)
+
+
+@pytest.mark.parametrize("scheme", ["udp", "tcp"])
+def test_it_says_so_fades_and_reconnects_when_the_runtime_stops(harness, scheme):
+    def wait_for(kind):
+        return next(line for line in map(json.loads, app.stdout) if line["type"] == kind)
+
+    with runtime(f"{scheme}://127.0.0.1:0") as url:
+        command = ["timeout", "120", *harness, "live", url]
+        app = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert wait_for("mitigating")["level"] == 2
+    with app:
+        problem = wait_for("problem")
+        assert f"Nothing answers at {url}" in problem["problem"] and problem["mitigation"] > 0.5
+        faded = wait_for("faded")
+        assert faded["last"] < 0.01 and (faded["risk"], faded["level"]) == (None, 0)
+        with runtime(url):
+            assert wait_for("problem")["problem"] is None
+            assert wait_for("alert")["evidence"] & Evidence.MSSQ  # the new runtime was told it
+            wait_for("mitigating")
+        app.communicate()
+    assert app.returncode == 0
+
+
+def test_a_peer_that_talks_nonsense_and_never_reads_does_not_stop_the_frames(harness):
+    estimate = ["estimate", 70000, 1.0, None, 0.25, -3, 0.0, {"added": ["later", -200]}]
+    stream = b"".join(map(msgpack.packb, (["weather", 0, 1.0], [], "x" * 300, estimate)))
+    done = threading.Event()
+
+    def serve():
+        with server.accept()[0] as connection:
+            for byte in stream:  # so that events arrive in pieces
+                connection.send(bytes([byte]))
+            connection.send(b"\xdd\xff\xff\xff\xff\xc1")
+            done.wait()
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, daemon=True).start()
+        lines = play(harness, "rush", f"tcp://127.0.0.1:{server.getsockname()[1]}")
+        done.set()
+    assert [line["risk"] for line in lines[:-1]] == [0.25]
+    assert "Nothing answers" in lines[-1]["problem"]
+
+
+@pytest.mark.parametrize(
+    ("address", "reason"),
+    [
+        ("library", "did not load"),
+        ("127.0.0.1:9750", "not an address"),
+        ("udp://pi", "not an address"),
+    ],
+)
+def test_a_back_end_that_cannot_start_is_a_problem_not_an_exception(harness, address, reason):
+    (end,) = play(harness, "rush", address)
+    assert reason in end["problem"] and end["mitigation"] == 0
+
+
+def test_the_package_is_whole(libraries, tmp_path):
+    pack = runpy.run_path(PACKAGE.with_name("pack.py"))["pack"]
+    library = (libraries["android-arm64"] / "libsealegs.so").read_bytes()
+    with tarfile.open(pack(library, "/* header */", tmp_path)) as archive:
+        files = {e.name.removeprefix("package/"): archive.extractfile(e).read() for e in archive}
+    manifest = json.loads(files["package.json"])
+    assert re.fullmatch(r"\d+\.\d+\.\d+", manifest["version"])
+    assert f"{manifest['samples'][0]['path']}/SealegsVignette.cs" in files
+    assert files["Runtime/Plugins/Android/libsealegs.so"] == library
+    assert b"CPU: ARM64" in files["Runtime/Plugins/Android/libsealegs.so.meta"]
+    for name in files:
+        if name.startswith("Runtime") and not name.endswith(".meta"):
+            assert f"{name}.meta" in files and f"{name.rpartition('/')[0]}.meta" in files
+    guids = [re.search(rb"guid: (\w{32})\n", files[n])[1] for n in files if n.endswith(".meta")]
+    assert len(set(guids)) == len(guids)
+    # Users' scenes refer to the component by this, so it must never change.
+    assert b"guid: 9987ef6352df805e79eb4b8fc9dc6bf5" in files["Runtime/SealegsMonitor.cs.meta"]
