@@ -138,11 +138,17 @@ def best_track(role: str, groups: Sequence[Group], device: int | None = None) ->
     ranked = sorted(groups, key=rank)
     position = next((group for group in ranked if group.form == "position"), None)
     rotation = next((group for group in ranked if group.form != "position"), None)
-    if rotation and rotation.form == "quaternion" and not rotation.is_whole:
-        raise DataError(
-            f"the quaternion at column {rotation.name} has {len(rotation.parts)} of its 4 parts. "
-            "Name them all with --columns."
-        )
+    if position and not position.is_whole and role != "rig":  # a rig may move on a plane
+        position = None
+    if rotation and not rotation.is_whole and "hand" in role:
+        rotation = None
+    if rotation and not rotation.is_whole:
+        is_heading = "yaw" in rotation.parts or (role == "rig" and rotation.form == "euler")
+        if not is_heading:
+            raise DataError(
+                f"the rotation at column {rotation.name} lacks a part, or a part is not a number. "
+                "Check its cells, or name the columns with --columns."
+            )
     return Track(role, position, rotation, device)
 
 

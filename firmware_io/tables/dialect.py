@@ -3,9 +3,8 @@
 import math
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from statistics import mode
 
 SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "bars", ",": "commas", " ": "spaces"}
@@ -22,6 +21,7 @@ _ITEM = {
     spaced: re.compile(rf"({_DIGITS.format(marks)})", re.I)
     for spaced, marks in ((True, r"(?:\.|,(?=\d))"), (False, r"\."))
 }
+_SPACED_ITEMS = re.compile(r"\d,?\s+\S+\s|[;|]")
 _OPENING = re.compile(r"""(?:\w*[(\[{<]\s*)?(?:["']*([a-z]+)["']*\s*[=:]\s*)?""", re.I)
 _BETWEEN = re.compile(r"""(?:[,;|]\s*|\s+)(?:["']*([a-z]+)["']*\s*[=:]\s*)?""", re.I)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([,.' \u00a0\u202f])\d{3}(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
@@ -53,20 +53,21 @@ class Dialect:
             cells = _SPACED_CELL.findall(line)
         else:
             cells = _cell_pattern(self.separator).findall(self.separator + line)
-        return [cell.strip().strip('"').strip() for cell in cells]
+        return [cell.strip(' "\t\u00a0') for cell in cells]
 
     def number(self, cell: str) -> float:
         """The number in a cell, or NaN if it holds none."""
         if "_" in cell:  # Python would read the name 1_2 as 12
             return math.nan
         cell = cell.replace("\u2212", "-")
-        with suppress(ValueError):
-            return float(cell.replace(",", ".") if self.decimal_comma else cell)
         if grouped := _GROUPED.fullmatch(cell):
-            cell = cell.replace(grouped[1], "")
-        with suppress(ValueError):
+            is_decimal_mark = grouped[1] == "." or (grouped[1] == "," and self.decimal_comma)
+            if not (is_decimal_mark and cell.count(".") + cell.count(",") == 1):
+                cell = cell.replace(grouped[1], "")
+        try:
             return float(cell.replace(",", "."))
-        return math.nan
+        except ValueError:
+            return math.nan
 
     def is_numeric(self, cell: str) -> bool:
         return not math.isnan(self.number(cell)) or unpack(cell) is not None
@@ -75,16 +76,19 @@ class Dialect:
 def unpack(cell: str) -> Packed | None:
     """The parts of a cell that holds three numbers or more."""
     # Where something else parts the items, a comma between digits is a decimal mark.
-    pieces = _ITEM[bool(re.search(r"\d,?\s+\S+\s|[;|]", cell))].split(cell)
+    pieces = _ITEM[bool(_SPACED_ITEMS.search(cell))].split(cell)
     items, gaps = pieces[1::2], pieces[::2]
-    if len(items) < 3:
-        return None
+    labels = _labels(tuple(gaps)) if len(items) > 2 and not _GROUPED.fullmatch(cell) else None
+    return Packed([item.replace(",", ".") for item in items], gaps, labels) if labels else None
+
+
+@lru_cache(maxsize=64)
+def _labels(gaps: tuple[str, ...]) -> list[str] | None:
+    """None unless the text around some numbers is the punctuation of a tuple."""
     marks = [_OPENING.fullmatch(gaps[0]), *map(_BETWEEN.fullmatch, gaps[1:-1])]
-    labels = [(mark[1] or "").lower() for mark in marks if mark]
     is_closed = gaps[-1].strip() in tuple(")]}>") if set(gaps[0]) & set("([{<") else not gaps[-1]
-    if len(labels) < len(items) or not is_closed:
-        return None
-    return Packed([item.replace(",", ".") for item in items], gaps, labels)
+    labels = [(mark[1] or "").lower() for mark in marks if mark]
+    return labels if is_closed and all(marks) else None
 
 
 def trimmed(cells: Sequence[str]) -> list[str]:
@@ -143,4 +147,4 @@ def _uses_decimal_comma(cells: Iterable[str]) -> bool:
 
 @cache
 def _cell_pattern(separator: str) -> re.Pattern[str]:
-    return re.compile(rf"[{separator}]((?:{_BRACKETED}|[^{separator}])*)")
+    return re.compile(rf'[{separator}]((?:[^{separator}"(\[{{<]+|{_BRACKETED}|[^{separator}])*)')

@@ -22,7 +22,7 @@ class Neck:
 
 def strided(t: Floats) -> np.ndarray:
     """Indices of rows about a stride apart."""
-    return np.flatnonzero(np.diff(np.floor(t / STRIDE_S), prepend=-np.inf) > 0)
+    return np.flatnonzero(np.diff(np.floor(np.maximum.accumulate(t) / STRIDE_S), prepend=-np.inf))
 
 
 def rotated(quaternions: Floats, vectors: Floats) -> Floats:

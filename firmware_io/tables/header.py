@@ -12,7 +12,8 @@ from firmware_io.tables.dialect import Dialect, Packed, is_remark, trimmed, unpa
 from firmware_io.tables.headerless import NotARecording, guess_names
 
 MAX_TITLE_LINES = 200
-_SAMPLE_ROWS = 900
+_SAMPLE_ROWS = 600
+_ALIKE_ROWS = 40  # more than any block of settings above a header
 _LISTED_PARTS = re.compile(r"(.*?)[(\[]\s*(\w+(?:\s*[,;/ ]\s*\w+){2,3})\s*[)\]](.*)")
 _PART_NAMES = {"x", "y", "z", "w", "yaw", "pitch", "roll"}
 _ROTATOR = {"p": "pitch", "y": "yaw", "r": "roll"}
@@ -77,11 +78,12 @@ def read_header(lines: Sequence[str], dialect: Dialect, given: str | None) -> He
 
 def _first_row(lines: Sequence[str], dialect: Dialect) -> int:
     """Rows start after the last line of names, with the first line that is like the others."""
-    counts = {
-        i: (sum(map(dialect.is_numeric, cells)), len(cells))
-        for i, line in enumerate(lines[: MAX_TITLE_LINES + 50])
-        if not is_remark(line) and (cells := dialect.split(line))
-    }
+    counts: dict[int, tuple[int, int]] = {}  # a line's numbers, and its cells
+    for i, line in enumerate(lines[: MAX_TITLE_LINES + _ALIKE_ROWS]):
+        if not is_remark(line) and (cells := dialect.split(line)):
+            counts[i] = (sum(map(dialect.is_numeric, cells)), len(cells))
+            if counts[i][0] > 1 and list(counts.values()).count(counts[i]) == _ALIKE_ROWS:
+                break
     numeric = [count for count in counts.values() if count[0]]
     if not numeric:
         raise NotARecording("it has no rows of numbers. Check that it is the right file.")

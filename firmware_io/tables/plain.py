@@ -26,7 +26,7 @@ EVENTS = {kind: f"event_{kind.name.lower()}" for kind in Kind if kind not in (*C
 _NAMES = COLUMNS | {kind: (name,) for kind, name in EVENTS.items()}
 FLAGS = (Kind.RECENTRE, Kind.TELEPORT, Kind.NEW_WEARER)  # these have no value, so are written as 1
 _TIME_DECIMALS, _DECIMALS = 9, 7
-_LARGEST = 1e12
+LARGEST = 1e12  # no real time or position is larger
 _MAX_CELL_BYTES = 25
 _BLOCK_SAMPLES = 8192
 _COMMA, _NEWLINE, _MINUS, _POINT, _ZERO = b",\n-.0"
@@ -98,7 +98,7 @@ def _format_rows(rows: Floats, text: NDArray[np.uint8]) -> int:
     end = 0
     for row in range(rows.shape[0]):
         for column in range(rows.shape[1]):
-            if abs(rows[row, column]) < _LARGEST:
+            if abs(rows[row, column]) < LARGEST:
                 end = _format(rows[row, column], _DECIMALS if column else _TIME_DECIMALS, text, end)
             text[end] = _COMMA
             end += 1

@@ -17,7 +17,7 @@ from firmware_io.tables.header import read_header
 from firmware_io.tables.headerless import NotARecording
 from firmware_io.tables.layout import Layout, maker_in
 from firmware_io.tables.options import ReadOptions
-from firmware_io.tables.plain import COLUMNS, FLAGS
+from firmware_io.tables.plain import COLUMNS, FLAGS, LARGEST
 from firmware_io.tables.reading import Investigation
 from firmware_io.tables.source import DEVICE, TIME, RowSource
 from firmware_io.tables.text import read_chunks, sniff_file
@@ -152,7 +152,7 @@ class Table:
         """The rows in which a track has a time and every one of its values."""
         columns = self._source.columns(rows)
         values = [columns(i) for group in track.groups for i in group.parts.values()]
-        is_whole = np.isfinite([rows[:, TIME], *values]).all(axis=0)
+        is_whole = (np.abs([rows[:, TIME], *values]) < LARGEST).all(axis=0)
         return np.asarray(rows[is_whole & _is_turn_of(track, rows)])
 
     def _pose_part(self, track: Track, rows: Floats, is_damaged: np.ndarray) -> Part:
@@ -162,7 +162,7 @@ class Table:
             poses = self._reading.poses(track, columns, len(rows))
             norm = np.sqrt(np.einsum("ij,ij->i", poses[:, 3:], poses[:, 3:]))
             poses[:, 3:] /= norm[:, None]
-            is_sound = (abs(norm - 1) < _NORM_ERROR) & (abs(poses[:, :3]) @ np.ones(3) < 1e12)
+            is_sound = (abs(norm - 1) < _NORM_ERROR) & (abs(poses[:, :3]) @ np.ones(3) < LARGEST)
         is_turn = _is_turn_of(track, rows)
         if not is_sound.all():
             values = [columns(i) for group in track.groups for i in group.parts.values()]

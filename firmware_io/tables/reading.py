@@ -154,13 +154,13 @@ class Investigation:
         return self._track.role == "head" and (is_upside_down or neck.agreement < -_AGREEMENT)
 
     def _has_unity_angles(self) -> bool:
-        """Only Unity reports a level head's pitch and roll as near 0 or near 360."""
+        """Only Unity reports a level head's pitch and roll as near 360, or barely under 0."""
         group = self._track.rotation
         if not group or group.form != "euler" or not group.is_whole or not len(self._t):
             return False
         angles = np.column_stack([self._columns(i) for i in group.parts.values()])
         wrapped = int((angles.max(axis=0) > 180).sum())
-        return bool(angles.min() >= 0 and angles.max() <= 360 and wrapped >= 2)
+        return bool(angles.min() > -0.01 and angles.max() <= 360 and wrapped >= 2)
 
     def _possible_orders(self) -> Sequence[str]:
         group = next((g for g in self._groups if g.form != "position" and g.is_unordered), None)

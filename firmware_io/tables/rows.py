@@ -49,7 +49,7 @@ class RowParser:
         flat = self._flatten(text)
         counts = np.fromiter(map(str.count, flat, repeat(self._separator)), int, len(flat))
         is_regular = counts == self._width - 1
-        if any(mark in text for mark in COMMENT_MARKS):
+        if any(mark[0] in text for mark in COMMENT_MARKS):
             is_regular &= [not line.lstrip().startswith(COMMENT_MARKS) for line in flat]
         rows = np.full((len(flat), len(self._wanted)), np.nan)
         if is_regular.any():

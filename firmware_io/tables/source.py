@@ -8,6 +8,7 @@ import numpy as np
 
 from firmware_io.jit import Floats
 from firmware_io.tables.layout import Layout
+from firmware_io.tables.plain import LARGEST
 from firmware_io.tables.reading import Columns
 from firmware_io.tables.rows import RowParser
 from firmware_io.tables.text import read_chunks
@@ -59,7 +60,7 @@ class RowSource:
                 is_step = (np.asarray(t) >= 0) & np.isfinite(t)
                 sums_s = np.cumsum(np.append(elapsed_s, np.where(is_step, t, 0.0)))
                 t, elapsed_s = np.where(is_step, sums_s[1:], np.nan), sums_s[-1]
-            rows[:, TIME] = np.where(np.abs(t) < 1e12, t, np.nan)
+            rows[:, TIME] = np.where(np.abs(t) < LARGEST, t, np.nan)
             yield rows
 
     def _chunks(self) -> Iterator[str]:

@@ -17,9 +17,9 @@ from firmware_io.tables.rows import Converter
 from firmware_io.tables.words import words_of
 
 _CLOCK_TEXT = re.compile(
-    r"\s*(?:(?:\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[a-z]{3,9} \d\d?,? \d{4})"
+    r"(?:(?:\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[a-z]{3,9} \d\d?,? \d{4})"
     r"[-T_, ]{1,3}(\d\d?)[-:._]|(\d{1,9}):)?"
-    r"(\d\d?)[-:._](\d\d)(?:[.,:_-](\d+))?\s*([AP]M)?\s*(?:Z|UTC|([-+]\d\d):?(\d\d))?\s*",
+    r"(\d\d?)[-:._](\d\d)(?:[.,:_-](\d+))?\s*([AP]M)?\s*(?:Z|UTC|([-+]\d\d):?(\d\d))?",
     re.I,
 )
 _STATED_RATE = re.compile(
@@ -45,7 +45,7 @@ class Timing:
 
 def clock_seconds(cell: str) -> float:
     """Seconds since midnight from a time as text. The date is not needed, so any style will do."""
-    match = _CLOCK_TEXT.fullmatch(cell)
+    match = _CLOCK_TEXT.fullmatch(cell.strip()[:64])
     if not match or not (match[1] or ":" in cell):
         return math.nan
     dated_hour, hour, minute, second, fraction, half, zone_hours, zone_minutes = match.groups()
@@ -74,7 +74,7 @@ def find_timing(
             best = max(clocks, key=lambda clock: clock.merit)
             unit = options.time_unit or best.unit or best.infer_unit(has_poses=bool(taken))
             return _with_nanoseconds(best.timing(unit), unit, words)
-    stated = _STATED_RATE.search(" ".join(header.lines[-30:]))
+    stated = _STATED_RATE.search(" ".join(line[:300] for line in header.lines))
     rate_hz = options.rate_hz or (stated and float((stated[1] or stated[2]).replace(",", ".")))
     if not (rate_hz or default_hz):
         error = DataError if taken else NotARecording  # a table of labels may hold FMS or MSSQ

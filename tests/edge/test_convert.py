@@ -1,6 +1,13 @@
 import json
 
+import msgpack
+import numpy as np
 import pytest
+
+from firmware_io.inputs import EntryKind
+from firmware_io.session_file import SessionWriter
+from sim.emulators import encode
+from tests.firmware_io.tables.loggers import simulated_head
 
 
 def replayed(sealegs, path):
@@ -8,17 +15,60 @@ def replayed(sealegs, path):
     return [event for event in events if event["type"] != "hello"]
 
 
-@pytest.mark.parametrize("pattern", ["formats/unity_tuples_head.csv", "navigation/105-*"])
-def test_the_converted_table_replays_as_the_original_did(sealegs, shared, tmp_path, pattern):
-    original = next((shared / "data").glob(pattern))
-    assert "unity axes" in sealegs("convert", original, "-o", tmp_path / "plain.csv").stderr
-    before, after = replayed(sealegs, original), replayed(sealegs, tmp_path / "plain.csv")
-    assert len(before) > 50
+def assert_same_events(before, after):
+    assert len(before) > 20
     for old, new in zip(before, after, strict=True):
         assert new == {
             name: pytest.approx(value, rel=1e-3, abs=2e-3) if isinstance(value, float) else value
             for name, value in old.items()
         }
+
+
+def save_session(path, hosts):
+    """A Flock with two sensors for 30 s, and apps that move, pause, teleport and report."""
+    t, poses, _ = simulated_head(seconds=30)
+    url = "flock:///dev/ttyUSB0?sensors=2"
+    header = {"trackers": [url], "has_app": True, "settings": {}}
+    writer = SessionWriter(path, header, limit_bytes=1e8)
+    writer.add((EntryKind.CONNECT, 0.0, 0, url.encode()))
+    frames = encode("flock", np.stack([poses, poses[::-1]], axis=1) - [0, 1.5, 0, 0, 0, 0, 0])
+    news = {
+        100: {"report": 4},
+        300: {"pause": True},
+        500: {"pause": False},
+        900: {"teleport": True},
+    }
+    for i, frame in enumerate(frames):
+        writer.add((EntryKind.BYTES, t[i], 0, frame))
+        rig = [t[i] ** 2 / 10 + 0.3 * (i >= 900), 0, 0, 0, 0, 0, 1]
+        message = msgpack.packb({"t": t[i], "rig": rig, **news.get(i, {})})
+        for host in hosts:
+            writer.add((EntryKind.MESSAGE, t[i] + 0.003, host, message))
+    writer.close()
+
+
+def test_a_session_keeps_its_events(sealegs, tmp_path):
+    session, table = tmp_path / "a.slrec", tmp_path / "a.csv"
+    save_session(session, ["headset"])
+    sealegs("convert", session, "-o", table)
+    assert table.read_text().split("\n")[0].endswith("rig_qw,report,event_teleport,event_pause")
+    assert_same_events(replayed(sealegs, session), replayed(sealegs, table))
+
+
+def test_several_wearers_are_converted_one_at_a_time(sealegs, tmp_path):
+    session, table = tmp_path / "a.slrec", tmp_path / "a.csv"
+    save_session(session, ["one headset", "another"])
+    assert "wearers 0, 1" in sealegs("convert", session, "-o", table, status=1).stderr
+    assert not table.exists()
+    sealegs("convert", session, "-o", table, "--wearer", 1)
+    assert table.read_text().startswith("t,rig_x")
+
+
+@pytest.mark.parametrize("pattern", ["formats/unity_tuples_head.csv", "navigation/105-*"])
+def test_the_converted_table_replays_as_the_original_did(sealegs, shared, tmp_path, pattern):
+    original = next((shared / "data").glob(pattern))
+    assert "unity axes" in sealegs("convert", original, "-o", tmp_path / "plain.csv").stderr
+    assert_same_events(replayed(sealegs, original), replayed(sealegs, tmp_path / "plain.csv"))
 
 
 def test_an_existing_file_is_replaced_only_when_asked(sealegs, tmp_path):

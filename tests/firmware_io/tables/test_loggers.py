@@ -280,6 +280,13 @@ def test_what_cannot_be_known_is_asked_and_the_answer_settles_it(tmp_path, optio
     assert len(read(tmp_path, text, **answer)[1]) == len(T)
 
 
+def test_a_missing_part_is_never_taken_as_zero(tmp_path):
+    text = table_text("t,head_x,head_z," + named("head_q", "xyzw"), [T, log.X, *log.OPENXR[2:]])
+    assert not read(tmp_path, text)[0].contents.has_position
+    with pytest.raises(DataError, match="lacks a part"):
+        read(tmp_path, text.replace("head_qw", "other"))
+
+
 def test_handedness_is_not_asked_where_it_makes_no_difference(tmp_path):
     text = table_text("time,player_x,player_z,player_yaw", [T, T, 0 * T, 20 * T])
     table, samples = read(tmp_path, text)
