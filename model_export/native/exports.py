@@ -174,7 +174,9 @@ def _callbacks(contents: Contents) -> dict[str, Any]:
             return error
         if given_size < size:
             return Result.TOO_SMALL.value
-        return restart(state, numba.int64(axes)) if 0 <= axes < axes_count else Result.BAD_VALUE.value
+        return (
+            restart(state, numba.int64(axes)) if 0 <= axes < axes_count else Result.BAD_VALUE.value
+        )
 
     @export(state_type)
     def reset(state: Any) -> int:

@@ -4,6 +4,8 @@
  *
 $about
  *
+ * To use it:
+ *
  *     static sealegs_state state;
  *     sealegs_init(&state, sizeof state, SEALEGS_AXES_OPENXR);
  *

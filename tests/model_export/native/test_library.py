@@ -9,6 +9,7 @@ import re
 import struct
 from dataclasses import replace
 
+import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
@@ -18,11 +19,12 @@ from edge.model_file import load_model
 from edge.pipeline import Pipeline
 from edge.settings import Settings
 from firmware_io.conventions import AXES
+from firmware_io.errors import UsageError
 from firmware_io.poses import positions_to
 from firmware_io.recordings import open_recording
 from firmware_io.samples import Contents, Kind
 from firmware_io.tables.plain import write_plain
-from model_export.native.linker import MATHS_IMPORTS, MEMORY_IMPORTS
+from model_export.native.linker import MATHS_IMPORTS, MEMORY_IMPORTS, link
 from model_export.native.targets import TARGETS
 from tests.edge.streams import body_samples, wearer_poses
 from tests.model_export.native.conftest import require, ride_samples
@@ -99,6 +101,13 @@ def test_the_real_kernels_link_for_android(libraries):
     facts = linkage(libraries["android-arm64"] / "libsealegs.so")
     assert facts.needed == {"libc.so", "libm.so"}
     assert facts.page_bytes == 16384
+
+
+def test_code_that_allocates_does_not_link():
+    require("ld.lld")
+    code = "declare ptr @malloc(i64) define ptr @f() { %p = call ptr @malloc(i64 8) ret ptr %p }"
+    with pytest.raises(UsageError, match="undefined symbol: malloc"):
+        link(llvm.parse_assembly(code).as_bitcode(), TARGETS["android-arm64"])
 
 
 def test_every_function_checks_the_state(library):
