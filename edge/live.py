@@ -103,24 +103,26 @@ class LiveLoop:
                 self._tend(now_s)
                 tend_s = now_s + 0.9 * _TICK_S  # so that it shares a wake-up with the next read
             ready = self._unnapped.poll((awake_s - now_s) * ms_per_s) if now_s < awake_s else None
-            ready = ready or self._all.poll(_TICK_S * ms_per_s)
-            now_s = clock()
-            for fd, _ in ready:
-                if self._read(fd, now_s):
-                    due_s = min(consumer.due_s for consumer in self._consumers)
-                    awake_s = min(now_s + _TICK_S, due_s - _PROMPT_S)
+            if not ready or clock() >= awake_s:
+                ready = self._all.poll(_TICK_S * ms_per_s)
+            now_s, readable = clock(), dict(ready)
+            # Trackers first: after a stall, an app's message must not make them seem silent.
+            if self._read_trackers(readable, now_s):
+                due_s = min([consumer.due_s for consumer in self._consumers])
+                awake_s = min(now_s + _TICK_S, due_s - _PROMPT_S)
+            for fd in readable:
+                for peer, data in self._listeners.receive(fd):
+                    self._deliver((EntryKind.MESSAGE, clock(), peer.host, data), peer)
 
-    def _read(self, fd: int, now_s: float) -> bool:
-        """True if a serial tracker spoke."""
+    def _read_trackers(self, readable: dict[int, int], now_s: float) -> bool:
+        """Takes their descriptors out of `readable`. True if a serial tracker spoke."""
+        may_nap = False
         for index, tracker in enumerate(self._trackers):
-            if tracker.fd == fd:
-                if data := tracker.read():
-                    self._heard_tracker = True
-                    self._deliver((_BYTES, now_s, index, data), None)
-                return bool(data) and tracker.is_serial
-        for peer, data in self._listeners.receive(fd):
-            self._deliver((EntryKind.MESSAGE, self._clock(), peer.host, data), peer)
-        return False
+            if readable.pop(tracker.fd, 0) and (data := tracker.read()):
+                self._deliver((_BYTES, now_s, index, data), None)
+                self._heard_tracker = True
+                may_nap |= tracker.is_serial
+        return may_nap
 
     def _tend(self, now_s: float) -> None:
         wall_s = time.monotonic()

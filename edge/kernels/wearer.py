@@ -58,6 +58,7 @@ class Wearer:
     trials: Trials
     queue: EventQueue
     p_sick: float
+    sent_mitigation: float
     paused: bool
     resumed_s: float
     dropped: int
@@ -76,7 +77,7 @@ def start_wearer(wearer: Wearer) -> None:
     clock.waiting_since = wearer.p_sick = math.nan
     clock.now_s, wearer.resumed_s = 0.0, -math.inf
     clock.tick, clock.last_tick, clock.behind_count = 1, 0, 0
-    wearer.status_key = -1
+    wearer.status_key, wearer.sent_mitigation = -1, 0.0
     start_sensors(wearer.sensors)
     start_motion(wearer.motion)
     start_forecast(wearer.forecast)
@@ -127,7 +128,9 @@ def run_tick(wearer: Wearer, network_ran: bool) -> None:
         emit(queue, EventType.ALERT, (float(wearer.alerts.level), probability, float(evidence)))
     _report_status(wearer, warmup)
     has_news = wearer.motion.live or not (math.isnan(wearer.p_sick) and math.isnan(forecast.risk))
-    if has_news and clock.tick % wearer.estimate_ticks == 0:
+    # With no evidence left, estimates go on until an app has seen its mitigation fade to zero.
+    if (has_news or wearer.sent_mitigation > 0.0) and clock.tick % wearer.estimate_ticks == 0:
+        wearer.sent_mitigation = wearer.alerts.mitigation
         values = (wearer.p_sick, forecast.risk, forecast.dose, wearer.alerts.mitigation)
         emit(queue, EventType.ESTIMATE, values)
     _step_trials(wearer, tick_s)

@@ -24,7 +24,7 @@ def poses():
 
 
 def p_sick(events):
-    return {e.t: e.p_sick for e in of_type(events, "estimate")}
+    return {e.t: e.p_sick for e in of_type(events, "estimate") if e.p_sick is not None}
 
 
 def run(poses_or_samples):

@@ -128,6 +128,13 @@ def test_alerts_follow_p_sick_only_for_a_model_with_skill_or_an_import(card, ale
     assert "virtual motion or self-reports" in of_type(events, "status")[-1].advice
 
 
+def test_mitigation_is_seen_to_fade_when_tracking_is_lost():
+    samples = merge(body_samples(wearer_poses(40, sickness=1)), make_samples(90, Kind.TICK))
+    fading = [e for e in of_type(events_of(samples, "demo"), "estimate") if e.t > 40]
+    assert {estimate.p_sick for estimate in fading} == {None}
+    assert fading[0].mitigation > 0.5 and fading[-2].mitigation > fading[-1].mitigation == 0
+
+
 def test_a_pause_is_rest():
     paused = events_of(merge(ride(100), make_samples([30, 90], Kind.PAUSE, [[1], [0]])))
     dose = {estimate.t: estimate.dose for estimate in of_type(paused, "estimate")}
