@@ -4,8 +4,11 @@ RUNTIME := .venv/.runtime
 DEV := .venv/.dev
 LEGACY := .venv-legacy/.ready
 INSTALL := -m pip install --quiet --disable-pip-version-check
+MEASURE := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks
 
-.PHONY: demo test lint
+.PHONY: demo test lint unity test-arm fuzz soak model-default model-demo forecast bench bench-full \
+	bench-live bench-commands bench-decoding tables export-figures forecast-figures ifep-figures \
+	native-figures
 
 demo: $(RUNTIME)
 	$(BIN)/sealegs demo
@@ -17,6 +20,47 @@ lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+
+unity: $(RUNTIME)
+	$(BIN)/python deploy/unity/pack.py $(ARGS)
+
+# Long checks.
+
+test-arm: $(RUNTIME)
+	$(MEASURE).arm_replay $(ARGS)
+
+fuzz: $(RUNTIME)
+	NUMBA_BOUNDSCHECK=1 SEALEGS_CACHE=build/fuzz/cache $(MEASURE).fuzz $(ARGS)
+
+soak: $(RUNTIME)
+	$(MEASURE).soak $(ARGS)
+
+# What ships in edge/models. The default model and the forecast need the public data in ../shared.
+
+model-default model-demo: model-%: $(DEV)
+	$(MEASURE).models $*
+
+forecast: $(DEV)
+	$(MEASURE).dense_fms
+
+# The figures in docs/.
+
+bench: $(DEV)
+	$(MEASURE).throughput $(ARGS)
+
+bench-full: $(DEV)
+	$(MEASURE).throughput --full $(ARGS)
+
+bench-live bench-commands bench-decoding: bench-%: $(DEV)
+	$(MEASURE).$* $(ARGS)
+
+tables: $(DEV)
+	$(MEASURE).tables $(ARGS)
+
+export-figures forecast-figures ifep-figures native-figures: %-figures: $(DEV)
+	$(MEASURE).$*_figures $(ARGS)
+
+# Set-up.
 
 $(RUNTIME): setup.cfg
 	$(PYTHON) -m venv .venv
