@@ -112,9 +112,14 @@ def _headers(lines: Sequence[str], dialect: Dialect) -> Iterator[list[str]]:
         if len(upper) > 1 and len(lower) > 1:
             upper = upper + [""] * (len(lower) - len(upper))
             lower = lower + [""] * (len(upper) - len(lower))
-            spanning: list[str] = list(accumulate(upper, lambda left, name: name or left))
+            spanning = accumulate(upper, _spanned)
             yield [f"{above} {below}".strip() for above, below in zip(spanning, lower, strict=True)]
     yield from rows
+
+
+def _spanned(left: str, name: str) -> str:
+    """A merged cell leaves blanks to the right of its name."""
+    return name or left
 
 
 def _recognised(names: Sequence[str], tuples: bool = False) -> int:

@@ -26,6 +26,7 @@ Columns = Callable[[int], Floats]  # the values of a column, in some rows
 _USUAL_UNIT = {"unreal": "cm", "opentrack": "cm", "flock": "in"}
 _UNIT_NAMES = {"m": "metres", "cm": "centimetres", "mm": "millimetres", "in": "inches"}
 _CANDIDATE_AXES = ("openxr", "unity", "ros", "unreal", "flock")
+_FACING_X = {"ros", "unreal", "flock"}
 _UPRIGHT = 0.6
 _AGREEMENT, _AGREEMENT_MARGIN = 0.2, 0.12
 _NECK_M = (0.03, 0.5)
@@ -114,7 +115,7 @@ class Investigation:
     def _orientation(self, angle_unit: str) -> tuple[Reading, Neck]:
         hints = (
             (self._options.axes, "given"),
-            (self._layout.maker, "from the names"),
+            (self._layout.maker, "assumed" if self._layout.header.is_guessed else "from the names"),
             (self._printer, "from the style of the cells"),
             ("unity" if self._has_unity_angles() else None, "from angles of 0-360"),
             (maker_in(self._layout.header.lines[:50]), "from the title"),
@@ -140,12 +141,15 @@ class Investigation:
         is_head = self._track.role == "head" and len(self._track.groups) == 2
         necks = {r: neck_of(poses[r]) if is_head else Neck(0.0, 0.0) for r in readings}
         best = max(neck.agreement for neck in necks.values())
-        if best > _AGREEMENT:
-            readings = [r for r in readings if necks[r].agreement > best - _AGREEMENT_MARGIN]
-            # Unreal and ROS are mirror images that both face +X. Only their units differ.
-            if {r.axes for r in readings} == {"ros", "unreal"}:
-                fitting = [r for r in readings if _fits(necks[r], _USUAL_UNIT.get(r.axes, "m"))]
-                readings = fitting or readings
+        leaders = [r for r in readings if necks[r].agreement > best - _AGREEMENT_MARGIN]
+        if best > _AGREEMENT and {reading.axes for reading in leaders} <= _FACING_X:
+            # The neck cannot tell these apart, but their usual units and the floor can.
+            orders = {reading.order for reading in leaders}
+            readings = [r for r in readings if r.axes in _FACING_X and r.order in orders]
+            readings = [r for r in readings if _fits(necks[r], _usual_unit(r))] or readings
+            readings = [r for r in readings if _stands(poses[r], _usual_unit(r))] or readings
+        elif best > _AGREEMENT:
+            readings = leaders
         return {reading: necks[reading] for reading in readings}
 
     def _is_absurd(self, reading: Reading, neck: Neck) -> bool:
@@ -188,19 +192,18 @@ class Investigation:
         return readings[0]
 
     def _units(self, reading: Reading, neck: Neck) -> tuple[str, str]:
-        group, usual = self._track.position, _USUAL_UNIT.get(reading.axes, "m")
+        group, usual = self._track.position, _usual_unit(reading)
         if self._options.units or self._layout.is_plain:
             return self._options.units or "m", ""
         if not group or group.unit or self._printer or not len(self._t):
             return usual, ""
-        positions = self._poses(reading)[:, :3]
+        poses = self._poses(reading)
         has_rig = self._layout.tracks[-1].role == "rig"
-        speed = 0.0 if has_rig else median_speed(self._t, positions)
+        speed = 0.0 if has_rig else median_speed(self._t, poses[:, :3])
         units = [unit for unit, m in METRES_PER_UNIT.items() if speed * m < _MAX_HEAD_MPS]
         if neck.agreement > _AGREEMENT:
             units = [unit for unit in units if _fits(neck, unit)] or units
-        height = np.median(positions[:, 1])
-        standing = [u for u in units if _HEIGHT_M[0] < height * METRES_PER_UNIT[u] < _HEIGHT_M[1]]
+        standing = [unit for unit in units if _stands(poses, unit)]
         is_floor_based = reading.axes not in ("flock", "opentrack") and not has_rig
         if usual in units and not (is_floor_based and standing and usual not in standing):
             return usual, " (assumed)"
@@ -228,6 +231,15 @@ def _printer(tuples: Sequence[Packed]) -> str | None:
         for packed in tuples
     )
     return "unity" if tuples and is_unity else None
+
+
+def _usual_unit(reading: Reading) -> str:
+    return _USUAL_UNIT.get(reading.axes, "m")
+
+
+def _stands(poses: Floats, unit: str) -> bool:
+    """Whether the head is as high as it would be above a floor."""
+    return bool(_HEIGHT_M[0] < np.median(poses[:, 1]) * METRES_PER_UNIT[unit] < _HEIGHT_M[1])
 
 
 def _fits(neck: Neck, unit: str) -> bool:

@@ -75,6 +75,15 @@ def test_a_real_heads_motion_gives_away_axes_order_and_unit(shared, tmp_path, or
     assert_poses(samples, real["values"], t=real["t"] - real["t"][0])
 
 
+def test_z_down_is_not_mistaken_for_z_up(shared, tmp_path):
+    _, real = opened(shared / "data/formats/unity_tuples_head.csv")
+    x, y, z, qx, qy, qz, qw = real["values"].T
+    inches = np.array([-z, x, 1.5 - y]) / 0.0254
+    text = table_text("time,x,y,z,qx,qy,qz,qw", [real["t"], *inches, -qz, qx, -qy, qw])
+    lowered = real["values"] - (0, 1.5, 0, 0, 0, 0, 0)
+    assert_poses(read(tmp_path, text)[1], lowered, t=real["t"] - real["t"][0])
+
+
 def test_a_real_heads_pace_gives_away_radians(shared, tmp_path):
     _, real = opened(shared / "data/formats/unity_tuples_head.csv")
     angles = np.unwrap(Rotation.from_quat(real["values"][:, 3:]).as_euler("YXZ"), axis=0)
