@@ -57,8 +57,8 @@ def _imported(cell: type[keras.Layer], features: Features) -> keras.Model:
 
 # How to build each network, its input, and its epochs of training.
 NETWORKS: dict[str, tuple[Callable[[Features], keras.Model], Features, int]] = {
-    "paper": (paper_network, WINDOW, 3),
-    "stream": (stream_network, STREAM, 6),
+    "paper": (paper_network, WINDOW, 4),
+    "stream": (stream_network, STREAM, 3),
     "Conv1D + GRU": (partial(_imported, layers.GRU), WINDOW, 4),
     "Conv1D + LSTM": (partial(_imported, layers.LSTM), WINDOW, 4),
 }
@@ -131,8 +131,9 @@ def _compare(paper: keras.Model, windows: Inputs, exports: dict[str, Quantised])
     print("\n| Conversion | Size | Smaller than stock int8 | An update | Faster than stock |")
     print("|---|---|---|---|---|")
     for name, file in files.items():
+        smaller = len(files["int8-unrolled"]) / len(file)
         print(
-            f"| {name} | {len(file) / 1000:.0f} KB | {len(files['int8-unrolled']) / len(file):.1f}x "
+            f"| {name} | {len(file) / 1000:.0f} KB | {smaller:.1f}x "
             f"| {taken_us[name]:.1f} us | {fastest_us / taken_us[name]:.2f}x |"
         )
 

@@ -32,6 +32,7 @@ class Quantised:
     agreement: dict[str, Any]  # with the Keras network, on the check windows
 
 
+@np.errstate(all="ignore")  # an overflow is reported by name
 def quantise(
     network: keras.Model,
     features: Features,

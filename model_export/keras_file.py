@@ -17,7 +17,7 @@ import h5py
 import keras
 
 from firmware_io.errors import ModelError
-from model_export.tflite.supported import check_layer
+from model_export.tflite.supported import IDLE, check_layer
 
 MAX_BYTES = 1 << 30  # of a file's weights, which may include an optimiser's
 _MAX_CONFIG_BYTES = 4 << 20
@@ -51,6 +51,16 @@ def load_keras(path: Path) -> keras.Sequential:
             "Save it again with model.save('model.keras')."
         ) from error
     return network
+
+
+def require_rows(network: keras.Sequential, rows: int) -> None:
+    """A model that takes windows of any length still has a shortest."""
+    try:
+        network.compute_output_shape((1, rows, network.input_shape[-1]))
+    except ValueError as error:
+        raise ModelError(
+            f"The model's layers do not fit a window of {rows} rows. Correct --input-window."
+        ) from error
 
 
 def _unpack(path: Path, folder: Path) -> tuple[Config, Path]:
@@ -100,7 +110,7 @@ def _rebuild(model: Config) -> keras.Sequential:
             "Rebuild it as a Sequential model, and copy the weights with set_weights."
         )
     specs = model["config"]["layers"]
-    layers = [_layer(spec) for spec in specs if _kind(spec) != "InputLayer"]
+    layers = [_layer(spec) for spec in specs if _kind(spec) not in IDLE]
     if _kind(model) != "Sequential":
         _require_stack(model["config"])
     first = specs[0]["config"]

@@ -52,10 +52,11 @@ def run(args: argparse.Namespace) -> None:
     from edge.model_file import Card, Model
     from model_export.export import quantise
     from model_export.export_windows import split_windows
-    from model_export.keras_file import load_keras
+    from model_export.keras_file import load_keras, require_rows
 
     network = load_keras(args.model)
     features = stated_features(args, network.input_shape[1:])
+    require_rows(network, features.window_rows)
     note(f"Input: {describe(features)}")
     split = split_windows(args.calibrate, features, read_options, note)
     exported = quantise(network, features, split.calibration, split.check, split.labels, args.float)

@@ -104,14 +104,14 @@ class Graph:
         """Without padding. The kernel is (outputs, 1, width, inputs)."""
         taps = weights.kernel[:, 0].transpose(1, 2, 0)
         patches = _patches(x.values, (len(taps) - 1) * dilation + 1, stride)[..., ::dilation]
-        values = sum(patches[..., i] @ tap for i, tap in enumerate(taps))
+        values = np.asarray(sum(patches[..., i] @ tap for i, tap in enumerate(taps)))
         options = _sliding(stride, Padding.VALID) | {"dilationWFactor": dilation}
         image = self._image(x)
         return self._activated("CONV_2D", [image], values, activation, None, options, weights)
 
     def pool(self, x: Signal, largest: bool, width: int, stride: int, same: bool) -> Signal:
-        margins = same_padding(x.rows, width, stride) if same else (0, 0)
-        padded = np.pad(x.values, ((0, 0), margins, (0, 0)), constant_values=np.nan)
+        margins = ((0, 0), same_padding(x.rows, width, stride), (0, 0))
+        padded = np.pad(x.values, margins, constant_values=np.nan) if same else x.values
         values = (np.nanmax if largest else np.nanmean)(_patches(padded, width, stride), axis=-1)
         options = _sliding(stride, Padding.SAME if same else Padding.VALID)
         options |= {"filterWidth": width, "filterHeight": 1}

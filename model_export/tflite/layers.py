@@ -19,6 +19,7 @@ from model_export.tflite.tensors import Array, Span, Weights
 from model_export.tflite.winograd import convolve_in_pairs, pays_off
 
 MAX_RECURRENT_STEPS = 5000
+_MAX_DIAGONAL = 512
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 Activation = tuple[str, float]  # a name; and the slope of leaky_relu, or the alpha of elu
@@ -56,8 +57,11 @@ class Flow:
         """A signal with the gain and shift applied."""
         if (self.gain == 1).all() and not self.shift.any():
             return self.signal
-        channels = self.signal.channels
-        return graph.dense(self.signal, self.weights(np.eye(channels), np.zeros(channels)))
+        x = self.signal
+        if x.channels <= _MAX_DIAGONAL:  # one rounding, where the other way has four
+            return graph.dense(x, self.weights(np.eye(x.channels), np.zeros(x.channels)))
+        gain, shift = (graph.constant(row[None], x, Span()) for row in (self.gain, self.shift))
+        return graph.add(graph.multiply(x, gain), shift)
 
 
 def lower(graph: Graph, flow: Flow, stack: Sequence[keras.Layer]) -> Flow:

@@ -13,6 +13,10 @@ import numpy as np
 from model_export.tflite.graph import SATURATION, Graph, Signal
 from model_export.tflite.tensors import Array, Span, Weights
 
+# An LSTM's memory can grow with every step. Covering all of it in int8 would lose more near zero,
+# where tanh reads it, than saturating here does.
+_MEMORY_LIMITS = (-8.0, 8.0)
+
 Projection = Callable[[Array, Array], Signal]  # applies a kernel and a bias to the layer's input
 
 
@@ -107,6 +111,8 @@ def _gru(cell: _Cell) -> Iterator[Signal]:
 def _lstm(cell: _Cell) -> Iterator[Signal]:
     graph, spans = cell.graph, cell.spans
     gates, candidates = _Gates(cell, cell.gating, 0, 1, 3), _Gates(cell, cell.activation, 2)
+    if cell.activation == "tanh":
+        spans["memory"].limits = _MEMORY_LIMITS
     state = memory = cell.zeros(gates.steps[0])
     for step in range(len(gates.steps)):
         admit, keep, reveal = gates(step, state)

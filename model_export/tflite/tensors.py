@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from firmware_io.errors import ModelError
+
 Array = NDArray[Any]
 _NARROWEST_SPAN = 1e-3  # of a tensor that never varied
 
@@ -22,9 +24,14 @@ class Span:
     fixed: bool = False  # TFLite prescribes it
 
     def cover(self, values: Array) -> None:
+        low, high = float(values.min()), float(values.max())
+        if not math.isfinite(high - low):
+            raise ModelError(
+                "The model overflows on the calibration data. Check that the data is scaled as "
+                "in training, and that its recurrent layers are stable."
+            )
         if not self.fixed:
-            self.low = min(self.low, float(values.min()))
-            self.high = max(self.high, float(values.max()))
+            self.low, self.high = min(self.low, low), max(self.high, high)
 
     def quantisation(self) -> tuple[float, int]:
         """Scale and zero point: real = scale * (int8 - zero point)."""

@@ -171,6 +171,14 @@ def test_a_data_set_is_checked_on_other_people(export, tmp_path):
     assert agreement["held_out"] == "2 of 6 people" and agreement["mean_error"] < 0.01
 
 
+def test_a_model_of_any_length_needs_a_window_that_fits(export, tmp_path):
+    stack = [layers.Conv1D(2, 30), layers.GlobalMaxPooling1D(), layers.Dense(1, "sigmoid")]
+    keras.Sequential([keras.Input((None, 12)), *stack]).save(tmp_path / "m.keras")
+    words = f"{tmp_path}/m.keras --calibrate raw.npy {RAW}"
+    assert "Add --input-window" in export(words, 1)
+    assert "window of 6 rows" in export(f"{words} --input-window 0.1", 1)
+
+
 def test_a_failed_export_leaves_the_old_file_whole(lab, export, tmp_path):
     (tmp_path / "out.tflite").write_bytes(b"old")
     assert "--overwrite" in export(f"raw.keras --calibrate raw.npy {RAW}", 1)

@@ -55,6 +55,8 @@ STACKS = {
         layers.BatchNormalization(),
         layers.Conv1D(96, 3, activation="tanh", padding="same"),
         layers.Flatten(),
+        layers.BatchNormalization(),
+        layers.ReLU(),
     ],
     "repeated": lambda: [layers.Flatten(), layers.RepeatVector(2), layers.GRU(8)],
     "paddings": lambda: [
@@ -241,6 +243,11 @@ def test_lost_auc_is_refused_though_the_error_is_small():
         (lambda: [layers.BatchNormalization(axis=1), layers.Flatten()], None, "along time"),
         (lambda: [layers.Flatten()], lambda: layers.Dense(1), "one probability"),
         (lambda: [layers.Flatten()], lambda: layers.Dense(3, activation="softmax"), "two units"),
+        (
+            lambda: [layers.Rescaling(1e30), conv(), layers.Rescaling(1e30), conv()],
+            None,
+            "overflows",
+        ),
         (lambda: [conv()], None, "one probability"),
     ],
 )
