@@ -1,9 +1,10 @@
 """Rebuild a shipped model: `python -m benchmarks.models default` or `demo`."""
 
 import argparse
+import subprocess
+import sys
 
 from benchmarks.public_data import ROOT, unpacked
-from edge.cli import main as sealegs_main
 from edge.model_file import SHIPPED, SHIPPED_NAMES
 
 QUEST_HEAD = "quest-head: Quest Pro head poses of people waiting in a virtual queue, with VRSQ"
@@ -14,7 +15,7 @@ QUEST_HEAD_CREDIT = (
 
 
 def sealegs(*words: object) -> None:
-    if status := sealegs_main([str(word) for word in words]):
+    if status := subprocess.call([sys.executable, "-m", "sealegs", *map(str, words)]):
         raise SystemExit(status)
 
 

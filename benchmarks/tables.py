@@ -40,7 +40,7 @@ def main() -> None:
         page = ("-o", FOLDER / f"{name}.html", "--overwrite")
         options = (*SIZE, *TABLES[name][1], "--cache", FOLDER / "fits", *page)
         sealegs("evaluate", data_for(name), *options)
-        print()
+        print(flush=True)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,8 @@ PARTICIPANT = (r"(participant|subject|subj|person)s?(id|no|nr|number|code)?", r"
 FILE = (r"(file|recording)(name|path)?|path",)
 VERDICT = (r".*(sickwell|wellsick|sickorwell).*", r"(is|motion|cyber)?sick(ness)?|label")
 FMS = (r"fms(score|rating)?(020)?",)
-TIME = (r"(t|time|elapsed(time)?)?(in)?(s|secs?|seconds?|mins?|minutes?)|t|time|elapsed(time)?",)
+UNITLESS_TIME = r"t|time|elapsed(time)?"
+TIME = (rf"({UNITLESS_TIME})?(in)?(s|secs?|seconds?|mins?|minutes?)", UNITLESS_TIME)
 PHASES = {"before": "pre|before|baseline", "after": "post|after"}
 WORKBOOKS = (".xlsx", ".xlsm")
 

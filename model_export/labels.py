@@ -23,6 +23,7 @@ _STATES = {"sick": 1.0, "well": 0.0, "notsick": 0.0}
 _VERDICTS = _STATES | {"yes": 1.0, "y": 1.0, "true": 1.0, "no": 0.0, "n": 0.0, "false": 0.0}
 _BLANKS = ("", "na", "nan", "null", "missing")
 _PHASE_CELLS = [(phase, "") for phase in columns.PHASES]
+_LONG_MINUTES = 120
 _ENOUGH_FOR_A_NONE = 10  # among this many people, someone answers None to something
 
 
@@ -109,8 +110,7 @@ class _Reader:
         column = columns.find_column(self.cells, columns.TIME)
         if column is None or all(len(rows) == 1 for rows in self.groups.values()):
             return lambda rows: _constant(self._single(scores, rows), line)
-        t = self._numbers(column, 86_400, "a time from the start of the recording, as a number")
-        t *= 60 if "min" in plain_name(self.cells.header[column]) else 1
+        t = self._seconds(column)
         scores = np.where(np.isnan(t), np.nan, scores)
 
         def label_of(rows: Rows) -> Label | None:
@@ -119,6 +119,19 @@ class _Reader:
             return from_ratings(t[rows], scores[rows], line)
 
         return label_of
+
+    def _seconds(self, column: int) -> Floats:
+        t = self._numbers(column, 86_400, "a time from the start of the recording, as a number")
+        heading = plain_name(self.cells.header[column])
+        if (
+            re.fullmatch(columns.UNITLESS_TIME, heading)
+            and np.nanmax(t, initial=0) <= _LONG_MINUTES
+        ):
+            raise DataError(
+                f"{self.path}: the times under {self.cells.header[column]!r} could be seconds or "
+                "minutes. Name the column t_s or t_min."
+            )
+        return t * 60 if "min" in heading else t
 
     def _form(self, form: Questionnaire) -> _Scale | None:
         """The total after exposure, less the total before where that was asked."""
@@ -154,7 +167,7 @@ class _Reader:
                 )
             return np.array([form.total(row) for row in zip(*answers, strict=True)])
         if len(totals := columns.total_column(names, form)) == 1:
-            return self._numbers(totals[0], 300, f"a {form.name} total")
+            return self._numbers(totals[0], 300, f"the {form.name} total as a number")
         # The VRSQ's nine items are also the SSQ's, so only a tenth shows which form this is.
         if sum(map(bool, items.values())) > (len(VRSQ.weights) if form is SSQ else 4):
             item, found = next((item, f) for item, f in items.items() if len(f) != 1)
@@ -199,7 +212,7 @@ class _Reader:
             first, second, *_ = sorted(given.values())
             raise DataError(
                 f"{self.path}, lines {first} and {second}, give one participant two labels. Add a "
-                "`file` column that names each row's recording, or `t` for ratings over time."
+                "`file` column that names each row's recording, or `t_s` for ratings over time."
             )
         return float(next(iter(given), math.nan))
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 from itertools import takewhile
 from pathlib import Path
+from unicodedata import normalize
 
 from firmware_io.errors import DataError
 
@@ -16,7 +17,7 @@ _NUMBERED = re.compile(
 
 def key_of(text: str) -> Key:
     """Runs of letters and of digits: "P_07" and "p7" both give ("p", "7")."""
-    runs = re.findall(r"[^\W\d_]+|\d+", text.casefold())
+    runs = re.findall(r"[^\W\d_]+|\d+", normalize("NFKC", text).casefold())
     return tuple(run.lstrip("0") or "0" for run in runs)
 
 
@@ -69,7 +70,7 @@ def guess_participants(paths: Sequence[Path]) -> list[Key]:
 
 
 def _words(text: str) -> list[str]:
-    return re.findall(r"[^\W_]+", text)
+    return re.findall(r"[^\W_]+", normalize("NFKC", text))  # macOS splits accents off
 
 
 def _phrases(part: str) -> list[Key]:

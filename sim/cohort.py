@@ -55,7 +55,7 @@ def write_cohort(
             rows += [(name, round(t[i]), round(20 * sickness[i])) for i in asked]
         else:
             rows.append((name, "sick" if peak else "well"))
-    header = ("participant", "t", "fms") if ratings else ("participant", "condition")
+    header = ("participant", "t_s", "fms") if ratings else ("participant", "condition")
     _describe(folder, header, rows, f"{people} simulated people", design)
     return int(np.count_nonzero(peaks))
 

@@ -92,7 +92,7 @@ def test_the_nearest_table_answers_and_equally_near_ones_must_agree(study):
 
 
 def test_timed_ratings_need_one_recording(study):
-    (study / "labels.csv").write_text("id,t,fms\nP1,10,0\nP1,45,12\nP2,10,0\nP2,45,0\n")
+    (study / "labels.csv").write_text("id,t_s,fms\nP1,10,0\nP1,45,12\nP2,10,0\nP2,45,0\n")
     with pytest.raises(DataError, match=r"b\.csv is a second recording"):
         load(study)
     (study / "P1/b.csv").unlink()

@@ -101,7 +101,8 @@ def test_ratings_over_time_label_only_what_is_near(table):
         ("id,sick\na,0.5\nb,0\n", "line 2: '0.5'"),
         ("id,fms\na,3\nb,21\n", "line 3: '21'"),
         ("id,sick\na,1\nA,0\n", "lines 2 and 3"),
-        ("id,t,fms\na,0,1\na,0,9\n", "lines 2 and 3"),
+        ("id,t_s,fms\na,0,1\na,0,9\n", "lines 2 and 3"),
+        ("id,time,fms\na,1,1\na,2,9\n", "seconds or minutes"),
         (f"id,{VRSQ_ITEMS}\n" + row("a", (4, 9)), "0 to 3"),
         (f"id,{VRSQ_ITEMS}\n" + "".join(row(f"p{i}", (1, 9)) for i in range(10)), "1 to 4"),
         (f"id,{SSQ_ITEMS.removesuffix(',Burping')}\n" + row("a", (0, 15)), "SSQ item `burp`"),
@@ -143,6 +144,7 @@ def test_a_damaged_or_huge_workbook_is_refused(tmp_path, size):
     [
         ("VRData/1AH4W/1AH4W_3_MINUTE/Head.csv", "1ah4w 3 1", "1AH4W"),
         ("p_007_run2.csv", "P7 P70", "P7"),
+        ("Zoe\u0308_1.csv", "Zo\u00eb", "Zo\u00eb"),
         ("P10.csv", "P1 P10", "P10"),
         ("P1_b.csv", "P1 P1b", "P1b"),
         ("Subject 03 trial 1.txt", "1 3", "3"),

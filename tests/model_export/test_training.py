@@ -12,6 +12,7 @@ from edge.forecast import shipped_forecast
 from edge.model_file import load_model
 from firmware_io.samples import Contents, Kind, make_samples, merge
 from firmware_io.tables.plain import write_plain
+from sim.cohort import Design, write_cohort
 from sim.wearer import simulate_wearer
 
 
@@ -19,8 +20,8 @@ def run(*words):
     return main([str(word) for word in words])
 
 
-def simulate(folder, *words):
-    assert run("simulate", folder, "--people", 20, "--minutes", 1, "--sensors", 1, *words) == 0
+def simulate(folder, **design):
+    write_cohort(folder, Design(**design), people=20, minutes=1, sensors=1, ratings=False)
     return folder
 
 
@@ -67,7 +68,7 @@ def test_an_existing_model_is_kept(cohort, trained, capsys):
 
 
 def test_without_an_effect_the_model_reports_the_base_rate(tmp_path):
-    folder, path = simulate(tmp_path / "null", "--effect", 0), tmp_path / "null.tflite"
+    folder, path = simulate(tmp_path / "null", effect=0), tmp_path / "null.tflite"
     assert run("train", folder, "-o", path, "--epochs", 3, "--orientation-only") == 0
     model = load_model(path)
     assert (model.card.skill, model.slope, model.intercept) == ("none", 0, 0)
@@ -77,7 +78,7 @@ def test_without_an_effect_the_model_reports_the_base_rate(tmp_path):
 def test_a_file_is_scored_on_new_people_only(cohort, trained, tmp_path, capsys):
     assert run("evaluate", cohort, "--model", trained) == 1
     assert "trained on all of these people" in capsys.readouterr().err
-    others, copy = simulate(tmp_path / "others", "--seed", 1), shutil.copy(trained, tmp_path)
+    others, copy = simulate(tmp_path / "others", seed=1), shutil.copy(trained, tmp_path)
     shutil.copy(cohort / "P07.csv", others / "P01_again.csv")
     capsys.readouterr()
     assert run("evaluate", others, "--model", copy, "--update-card", "--json") == 0
