@@ -157,7 +157,7 @@ class Doctor:
                 load_kernels(self._args.model, self._settings, self._trackers)
         except SealegsError:
             raise
-        except Exception as error:  # a file cut short by a power failure can raise nearly anything
+        except Exception as error:  # a damaged cache file can raise nearly anything
             raise UsageError(
                 f"They do not load ({type(error).__name__}). Delete {cache_folder()}, then "
                 f"run this again, or for the service: sudo {NAME} install-service"

@@ -7,16 +7,18 @@ Python passes a one-element array of that record, which is ten times cheaper tha
 
 import hashlib
 import os
+import pickle
 import re
 import tempfile
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast, get_args
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core import caching, event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -89,24 +91,43 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
 event.register("numba:compile", _CompileNotice())
 
 
+class _SturdyCache(caching.FunctionCache):  # type: ignore[misc]
+    """A power cut or a full disk costs a compilation, where numba's own cache would raise."""
+
+    def __init__(self, function: Callable[..., Any], folder: Path) -> None:
+        # numba reads the setting here only; the host program's own kernels keep theirs.
+        host_folder, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+        try:
+            super().__init__(function)
+        finally:
+            numba.config.CACHE_DIR = host_folder
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (EOFError, OSError, pickle.UnpicklingError):
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with suppress(EOFError, OSError, pickle.UnpicklingError):
+            super().save_overload(signature, result)
+
+
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
-    folder = cache_folder()
-    jit = numba.njit(
-        cache=folder is not None,
+    dispatcher = numba.njit(
         _nrt=False,
         error_model="numpy",
         fastmath=fastmath,
         no_cfunc_wrapper=True,
         forceinline=True,  # calls pass each array as seven words, which doubled the cost of a pose
-    )
-    # numba reads the setting as it decorates; the host program's own kernels keep theirs.
-    host_folder = numba.config.CACHE_DIR
-    if folder is not None:
-        numba.config.CACHE_DIR = str(folder / _digest(Path(function.__code__.co_filename)))
-    try:
-        return cast(Function, jit(function))
-    finally:
-        numba.config.CACHE_DIR = host_folder
+    )(function)
+    if folder := cache_folder():
+        digest = _digest(Path(function.__code__.co_filename))
+        with suppress(RuntimeError):  # numba's word for a subfolder that it cannot write
+            dispatcher._cache = _SturdyCache(function, folder / digest)
+    return cast(Function, dispatcher)
 
 
 @cache

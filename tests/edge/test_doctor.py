@@ -1,6 +1,7 @@
 import argparse
 import json
 import os
+import pickle
 import pty
 import select
 import socket
@@ -12,6 +13,7 @@ import tty
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
+import numba
 import pytest
 
 from edge.commands.doctor import add_arguments
@@ -170,13 +172,13 @@ def test_a_package_that_does_not_import_is_a_finding(doctor, tmp_path):
     assert "Numba needs NumPy" in findings["cache"]["detail"]
 
 
-def test_a_cache_cut_short_by_a_power_failure_is_named(doctor, tmp_path):
+def test_a_cache_damaged_past_healing_is_named(doctor, tmp_path):
     doctor()
     assert doctor()["kernels"]["detail"] == "loaded from the cache"
     for index in cache_folder().rglob("entry.start-*.nbi"):
-        emptied = tmp_path / "cache" / index.relative_to(cache_folder())
-        emptied.parent.mkdir(parents=True, exist_ok=True)
-        emptied.touch()
+        damaged = tmp_path / "cache" / index.relative_to(cache_folder())
+        damaged.parent.mkdir(parents=True, exist_ok=True)
+        damaged.write_bytes(pickle.dumps(numba.__version__) + pickle.dumps("not an index"))
     findings = doctor(status=1, SEALEGS_CACHE=str(tmp_path / "cache"))
     assert f"Delete {tmp_path / 'cache'}" in findings["kernels"]["fix"]
 

@@ -42,5 +42,14 @@ def test_kernels_are_cached_but_never_stale(package, tmp_path):
     assert answer_and_cache_hits(package, tmp_path / "cache") == ["2", "0"]
 
 
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_cache_cut_short_by_a_power_failure_heals(package, tmp_path, suffix):
+    answer_and_cache_hits(package, tmp_path / "cache")
+    for path in (tmp_path / "cache").rglob(f"*.{suffix}"):
+        path.write_bytes(path.read_bytes()[:40])
+    assert answer_and_cache_hits(package, tmp_path / "cache") == ["1", "0"]
+    assert answer_and_cache_hits(package, tmp_path / "cache") == ["1", "1"]
+
+
 def test_kernels_run_where_nothing_can_be_cached(package):
     assert answer_and_cache_hits(package, package / "jit.py" / "not a folder") == ["1", "0"]
