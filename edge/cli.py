@@ -56,6 +56,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     # BLAS threads only cost start-up time here, and cores that the VR app wants.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         args = _parser(words[0]).parse_args(words)
         if words[0] not in _MAY_NEED_SCIPY:

@@ -22,6 +22,7 @@ _TICK_S = 0.1
 # Waking for every frame costs far more than decoding it. So serial bytes collect in the kernel
 # for a tick at a time, except in the last moments before an estimate is due.
 _PROMPT_S = 0.002
+_MAX_BACKDATING_S = 1.0
 _BYTES = int(EntryKind.BYTES)
 
 
@@ -129,6 +130,10 @@ class LiveLoop:
         for index, tracker in enumerate(self._trackers):
             if link := tracker.tend(wall_s):
                 self._deliver((EntryKind.CONNECT, now_s, index, link.address.url.encode()), None)
+                # The handshake's frames keep their own time, which anchors the tracker's clock.
+                age_s = min((wall_s - link.first_heard_s) * self._time_scale, _MAX_BACKDATING_S)
+                self._deliver((_BYTES, now_s - age_s, index, tracker.read()), None)
+                self._heard_tracker = True
         if self._wants_new_wearer:
             self._wants_new_wearer = False
             self._deliver((EntryKind.NEW_WEARER, now_s, 0, b""), None)

@@ -10,7 +10,6 @@ import math
 
 from firmware_io.jit import kernel
 
-FIRST_READ_S = 0.2  # the backlog that the first read, or the first after a gap, may hold
 MAX_READ_S = 1.25  # a longer silence is a gap at once; a shorter one may be a slow reader
 MAX_LAG_S = 0.3
 _BURST_S = 0.0007  # reads closer than this are one burst, such as a queue of datagrams
@@ -24,7 +23,7 @@ _MIN_STEP_S = 1e-6
 
 class Clock:
     nominal_period_s: float
-    first_read_s: float
+    first_read_s: float  # the backlog that the first read, or the first after a gap, may hold
     period_s: float
     step_s: float  # the period, stretched a little to correct the lag
     t: float
@@ -41,8 +40,7 @@ def step_clock(clock: Clock, instants: int, arrival_s: float) -> None:
     silence_s = arrival_s - clock.arrival_s
     if silence_s > _BURST_S and arrival_s < math.inf:
         if silence_s > MAX_READ_S:
-            clock.t = arrival_s - clock.first_read_s - instants * clock.step_s
-            clock.t = max(clock.t, clock.arrival_s)
+            clock.t = max(starting_t(clock, arrival_s) - instants * clock.step_s, clock.arrival_s)
             clock.previous_burst_s = math.nan
         else:
             _learn_from_burst(clock)
@@ -51,6 +49,12 @@ def step_clock(clock: Clock, instants: int, arrival_s: float) -> None:
     clock.burst_instants += instants
     t = min(clock.t + instants * clock.step_s, arrival_s - _HEADROOM_S)
     clock.t = min(max(t, clock.t + _MIN_STEP_S), arrival_s)
+
+
+@kernel
+def starting_t(clock: Clock, arrival_s: float) -> float:
+    """Already as far behind as it will settle, so a steady stream is never stretched."""
+    return arrival_s - max(clock.first_read_s, clock.period_s + _USB_MARGIN_S)
 
 
 @kernel

@@ -11,7 +11,6 @@ from firmware_io.jit import new_state
 from firmware_io.poses import quaternions_from_angles
 from firmware_io.samples import SAMPLE, Samples, pose_kind
 from firmware_io.trackers.address import ANGLES, COORDINATES, TrackerAddress
-from firmware_io.trackers.clock import FIRST_READ_S
 from firmware_io.trackers.records import MAX_SAMPLES_PER_RECORD, Stream
 
 FLOCK_FULL_SCALE = 32768
@@ -21,10 +20,10 @@ TAGS = {"liberty": b"LY", "patriot": b"PA"}
 class Decoder:
     """Decodes one tracker's stream, in pieces of any size.
 
-    `first_read_s` is the most stream that the first read may hold; see `clock`.
+    `first_read_s` is how much stream the first read may hold, where that is over a frame or two.
     """
 
-    def __init__(self, address: TrackerAddress, first_read_s: float = FIRST_READ_S) -> None:
+    def __init__(self, address: TrackerAddress, first_read_s: float = 0.0) -> None:
         self._state = _new_stream(address, first_read_s)
         self._record_bytes = address.record_bytes
         self._unfinished = b""

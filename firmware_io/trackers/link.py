@@ -25,6 +25,7 @@ class Link(Protocol):
     """A tracker that is streaming."""
 
     address: TrackerAddress  # with all that a `Decoder` needs, now or for a recording
+    first_heard_s: float  # `time.monotonic` when the bytes of the first `read` arrived
     refused: int  # datagrams from senders that are not allowed
 
     def fileno(self) -> int: ...
@@ -70,14 +71,14 @@ class _SerialLink:
             raise self._gone() from error
         if not has_poses:
             raise no_answer(self.address, heard_noise=any(reads))
-        self._unread = b"".join(reads)
+        self._unread, self.first_heard_s = b"".join(reads), time.monotonic()
 
     def fileno(self) -> int:
         return self._fd
 
     def read(self) -> bytes:
         try:
-            data, self._unread = self._unread + read_waiting(self._fd), b""
+            data, self._unread = self._unread or read_waiting(self._fd), b""
         except OSError as error:
             raise self._gone() from error
         return data
@@ -117,7 +118,7 @@ class _UdpLink:
             ) from error
         reads, has_poses = _await_poses(self, decoder, lambda: None)
         if has_poses:
-            self._unread = reads[-1]
+            self._unread, self.first_heard_s = reads[-1], time.monotonic()
         elif self.refused:
             raise TrackerError(f"Only senders that are not allowed reach {place}. Check allow=.")
         else:

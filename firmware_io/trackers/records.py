@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from firmware_io.jit import Floats, Function, kernel
 from firmware_io.rotations import multiply, store_pose
 from firmware_io.samples import Kind, Sample
-from firmware_io.trackers.clock import Clock, step_clock
+from firmware_io.trackers.clock import Clock, starting_t, step_clock
 
 NOT_A_RECORD = -1
 NO_POSE = 0  # a sound record that holds something else
@@ -156,7 +156,7 @@ def _write_count(stream: Stream, kind: int, count: int, arrival_s: float, out: O
     if stream.last_sensor >= 0:
         sample.t = min(clock.t, arrival_s)
     else:  # where the clock is about to start
-        sample.t = arrival_s - clock.first_read_s if arrival_s < math.inf else 0.0
+        sample.t = starting_t(clock, arrival_s) if arrival_s < math.inf else 0.0
     sample.kind = kind
     sample.values[:] = 0.0
     sample.values[0] = count

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -47,7 +46,6 @@ def run(args: argparse.Namespace) -> None:
     require_stated(args)
     read_options = read_options_from(args)
 
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     from edge.forecast import shipped_forecast
     from edge.model_file import Card, Model
     from model_export.export import quantise

@@ -58,7 +58,8 @@ READERS = {
 @pytest.mark.parametrize("rate_hz", [40, 60, 240])
 def test_spacing_is_true_from_the_first_read(reader, drift, rate_hz):
     true_s = sent(rate_hz * drift)
-    t = stamp(READERS[reader](true_s), rate_hz)
+    arrivals_s = READERS[reader](true_s)
+    t = stamp(arrivals_s, rate_hz, first_read_s=arrivals_s[0] - true_s[0] + 0.02)
     errors = np.abs(np.diff(t) - np.diff(true_s))
     assert errors.max() < (0.001 if rate_hz == 60 else 0.002)
     assert np.abs(true_s - t).max() < 0.21
@@ -72,6 +73,13 @@ def test_a_wrong_nominal_rate_is_learned(reader, rate_hz, nominal_hz):
     t = stamp(READERS[reader](true_s), nominal_hz)
     assert np.abs(np.diff(t) - 1 / rate_hz)[10 * rate_hz :].max() < 0.002
     assert (true_s - t)[rate_hz:].max() < 0.35
+
+
+def test_after_a_prompt_first_read_time_is_the_frame_count_over_the_rate():
+    arrivals_s = every(0.1)(true_s := sent(60))
+    arrivals_s[0] = true_s[0]
+    t = stamp(arrivals_s, 60)
+    assert np.abs(t - t[0] - np.arange(len(t)) / 60).max() < 1 / 60
 
 
 def test_reads_of_a_second_are_even_after_the_first_or_when_announced():

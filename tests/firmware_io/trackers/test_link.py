@@ -126,6 +126,7 @@ def test_unplugging_and_replugging(tmp_path):
     tracker = emulator("patriot", count=6000, speed=1, link=tmp_path / "tracker")
     with tracker:
         link = connect(tracker.address)
+    link.read()  # what the handshake heard
     with pytest.raises(TrackerError, match="has gone"):
         link.read()
     link.close()
