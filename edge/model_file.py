@@ -101,8 +101,8 @@ def load_model(source: str | Path = "default") -> Model:
         AttributeError,
     ) as error:
         raise ModelError(
-            f"{path} is damaged or is not a Sealegs model. "
-            "Copy it again, or make one with `sealegs export` or `sealegs train`."
+            f"{path} is damaged, or lacks Sealegs's input settings. Copy it again, or make one "
+            "with `sealegs train`, or with `sealegs export` and its --input options."
         ) from error
 
 

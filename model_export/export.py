@@ -14,6 +14,7 @@ from firmware_io.errors import ModelError
 from firmware_io.jit import Floats
 from model_export.inference import Inputs, as_arrays, predict
 from model_export.tflite.flatbuffer import write_flatbuffer
+from model_export.tflite.graph import Graph
 from model_export.tflite.models import layers_of, stream_graph, window_graph
 from model_export.tflite.tensors import Array
 
@@ -42,27 +43,58 @@ def quantise(
     as_float: bool = False,
 ) -> Quantised:
     """Convert `network` to full-integer int8, or to float. Raises ModelError if it drifts."""
-    if not all(np.isfinite(weights).all() for weights in network.get_weights()):
-        raise ModelError("The model has NaN or infinite weights. Train it again.")
+    _require_finite(network)
     calibration, check = as_arrays(calibration_inputs), as_arrays(check_inputs)
     fed: list[Array] = check
     if features.is_stream:
-        graph = stream_graph(network, *(_spread(part, features) for part in calibration))
+        graph = stream_graph(
+            network, *(_spread(part, features.window_rows) for part in calibration)
+        )
     else:
         gain, shift = _input_scaler(network, calibration[0], features)
-        graph = window_graph(network, _spread(calibration[0], features), gain, shift)
+        graph = window_graph(network, _spread(calibration[0], features.window_rows), gain, shift)
         fed, features = [(check[0] - shift) / gain], _rescaled(features, gain, shift)
+    flatbuffer, agreement = _checked(network, graph, check, fed, check_labels, as_float)
+    return Quantised(flatbuffer, features, agreement)
+
+
+@np.errstate(all="ignore")
+def quantise_as_is(
+    network: keras.Model, calibration: Array, check: Array, as_float: bool
+) -> tuple[bytes, dict[str, Any]]:
+    """A flatbuffer that takes just what the network takes, and its agreement with the network."""
+    _require_finite(network)
+    _, rows, channels = calibration.shape
+    gain, shift = np.ones(channels, np.float32), np.zeros(channels, np.float32)
+    graph = window_graph(network, _spread(calibration, rows), gain, shift)
+    return _checked(network, graph, [check], [check], None, as_float)
+
+
+def _require_finite(network: keras.Model) -> None:
+    if not all(np.isfinite(weights).all() for weights in network.get_weights()):
+        raise ModelError("The model has NaN or infinite weights. Train it again.")
+
+
+def _checked(
+    network: keras.Model,
+    graph: Graph,
+    check: list[Array],
+    fed: list[Array],
+    labels: ArrayLike | None,
+    as_float: bool,
+) -> tuple[bytes, dict[str, Any]]:
+    """`fed` is `check` as the graph takes it."""
     flatbuffer = write_flatbuffer(graph, as_float)
     if len(flatbuffer) > 0.99 * MAX_FILE_BYTES:
         raise ModelError(f"The file would be over the {MAX_FILE_BYTES >> 20} MB limit for a model.")
-    agreement = _agreement(_float_outputs(network, check), predict(flatbuffer, fed), check_labels)
+    agreement = _agreement(_float_outputs(network, check), predict(flatbuffer, fed), labels)
     _refuse_drift(agreement, as_float)
-    return Quantised(flatbuffer, features, {"type": "float32" if as_float else "int8"} | agreement)
+    return flatbuffer, {"type": "float32" if as_float else "int8"} | agreement
 
 
-def _spread(inputs: Array, features: Features) -> Array:
+def _spread(inputs: Array, window_rows: int) -> Array:
     """As many windows as calibration needs, evenly spaced."""
-    count = min(len(inputs), max(_MAX_CALIBRATION_ROWS // features.window_rows, 32))
+    count = min(len(inputs), max(_MAX_CALIBRATION_ROWS // window_rows, 32))
     return inputs.take(np.linspace(0, len(inputs) - 1, count).astype(int), axis=0)
 
 

@@ -31,9 +31,19 @@ class Split(NamedTuple):
 def split_windows(path: Path, features: Features, options: ReadOptions, note: Note) -> Split:
     if path.is_dir():
         return _from_dataset(path, features, options, note)
-    inputs = _read_array(path, features)
+    inputs = read_array(path, features.window_rows, len(features.channels))
     _require_as_stated(inputs, features, path)
+    return split_array(inputs, path)
+
+
+def split_array(inputs: Inputs, path: Path) -> Split:
     return _by_time(inputs, np.full(len(inputs), np.nan), path)
+
+
+def is_z_scored(inputs: Inputs) -> bool:
+    mean, sd = inputs.mean(axis=1, dtype=float), inputs.std(axis=1, dtype=float)
+    # A channel that barely moves has a smaller sd, where the z-score adds an epsilon.
+    return bool(((np.abs(mean) < 0.01) & (sd < 1.05)).mean() > 0.95 and np.median(sd) > 0.5)
 
 
 def _from_dataset(folder: Path, features: Features, read: ReadOptions, note: Note) -> Split:
@@ -44,7 +54,7 @@ def _from_dataset(folder: Path, features: Features, read: ReadOptions, note: Not
     by_person: dict[object, list[tuple[Inputs, Floats]]] = defaultdict(list)
     for entry in entries:
         if entry.recording.contents.sensors:
-            cut = _cut(entry, features, max(_most_windows(features) // len(entries), 1))
+            cut = _cut(entry, features, max(_most_windows(features.window_rows) // len(entries), 1))
             by_person[entry.participant or entry.path] += [cut] if len(cut[0]) else []
     people = [_joined(cuts) for cuts in by_person.values() if cuts]
     _require_enough(sum(len(inputs) for inputs, _ in people), folder)
@@ -80,8 +90,8 @@ def _known(labels: Floats) -> Floats | None:
     return None if np.isnan(labels).any() else labels
 
 
-def _most_windows(features: Features) -> int:
-    return min(_MAX_ROWS // features.window_rows, 3000)
+def _most_windows(window_rows: int) -> int:
+    return min(_MAX_ROWS // window_rows, 3000)
 
 
 def _require_enough(count: int, path: Path) -> None:
@@ -92,7 +102,8 @@ def _require_enough(count: int, path: Path) -> None:
         )
 
 
-def _read_array(path: Path, features: Features) -> Inputs:
+def read_array(path: Path, rows: int | None, channels: int) -> Inputs:
+    """`rows` is None for a model that takes any length."""
     try:
         array = np.lib.format.open_memmap(path, mode="r")  # which never unpickles
     except (ValueError, SyntaxError, OverflowError) as error:
@@ -100,14 +111,14 @@ def _read_array(path: Path, features: Features) -> Inputs:
             f"{path} is not a whole .npy file of numbers. "
             "Give a folder of recordings, or model inputs saved with numpy.save."
         ) from error
-    shape = (features.window_rows, len(features.channels))
-    if array.shape[1:] != shape or array.dtype.kind not in "fiu":
+    fits = array.ndim == 3 and array.shape[1:] == (rows or max(array.shape[1], 1), channels)
+    if not fits or array.dtype.kind not in "fiu":
         raise DataError(
             f"{path} holds {array.dtype} of shape {array.shape}. "
-            f"The model takes numbers of shape (windows, {shape[0]}, {shape[1]})."
+            f"The model takes numbers of shape (windows, {rows or 'rows'}, {channels})."
         )
     _require_enough(len(array), path)
-    inputs = array[spread(len(array), _most_windows(features))]
+    inputs = array[spread(len(array), _most_windows(array.shape[1]))]
     if not (np.abs(inputs.astype(float)) < 1e12).all():
         raise DataError(f"{path} holds NaN, infinite or huge values. Remove those windows.")
     return np.asarray(inputs, np.float32)
@@ -115,12 +126,9 @@ def _read_array(path: Path, features: Features) -> Inputs:
 
 def _require_as_stated(inputs: Inputs, features: Features, path: Path) -> None:
     """Real inputs can show that the runtime was told to feed the model something else."""
-    mean, sd = inputs.mean(axis=1, dtype=float), inputs.std(axis=1, dtype=float)
-    # A channel that barely moves has a smaller sd, where the z-score adds an epsilon.
-    is_z_scored = ((np.abs(mean) < 0.01) & (sd < 1.05)).mean() > 0.95 and np.median(sd) > 0.5
-    if is_z_scored != (features.scaling == "window"):
+    if (found := is_z_scored(inputs)) != (features.scaling == "window"):
         raise DataError(
-            f"The windows in {path} are {'' if is_z_scored else 'not '}z-scored one by one. "
+            f"The windows in {path} are {'' if found else 'not '}z-scored one by one. "
             "Save exactly what the model takes, or correct --input-scaling."
         )
     if features.scaling == "window" or features.angles == "continuous":

@@ -1,4 +1,4 @@
-"""What a user says their model was trained on. Nothing that changes its input has a default."""
+"""What a user says their model was trained on. Only the paper's own recipe is ever assumed."""
 
 import argparse
 from pathlib import Path
@@ -10,6 +10,14 @@ from firmware_io.errors import DataError, UsageError
 # Other people's z-scores have no floor. These only keep a constant channel at zero.
 _FLOOR_M, _FLOOR_DEG = 1e-8, 1e-6
 _SCALER_COLUMNS = {"mean": ("mean", "center"), "sd": ("sd", "std", "scale")}
+PAPER_SHAPE = (1200, 18)
+PAPER_INPUT = {
+    "input_sensors": ROLES[:3],
+    "input_rate": 60.0,
+    "input_scaling": "window",
+    "input_axes": "flock",
+    "input_angles": "wrapped",
+}
 
 
 def add_input_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,6 +58,10 @@ def add_input_arguments(parser: argparse.ArgumentParser) -> None:
         ("angles", ("wrapped", "positive", "continuous"), "-180 to 180, 0 to 360, or unwrapped"),
     ):
         group.add_argument(f"--input-{flag}", type=str.lower, choices=choices, help=text)
+
+
+def is_unstated(args: argparse.Namespace) -> bool:
+    return all(value is None for key, value in vars(args).items() if key.startswith("input_"))
 
 
 def require_stated(args: argparse.Namespace) -> None:

@@ -8,11 +8,14 @@ from typing import Any
 
 from edge.cli import note
 from firmware_io.errors import UsageError
-from firmware_io.outputs import refuse_existing
+from firmware_io.outputs import refuse_existing, replacing
 from firmware_io.tables.options import add_read_arguments, read_options_from
 from model_export.stated_inputs import (
+    PAPER_INPUT,
+    PAPER_SHAPE,
     add_input_arguments,
     describe,
+    is_unstated,
     require_stated,
     stated_features,
 )
@@ -43,7 +46,8 @@ def run(args: argparse.Namespace) -> None:
         if source.resolve(strict=True) == args.output.resolve():
             raise UsageError(f"{args.output} is also an input. Choose another name.")
     refuse_existing(args.output, args.overwrite)
-    require_stated(args)
+    if not is_unstated(args):
+        require_stated(args)
     read_options = read_options_from(args)
 
     from edge.forecast import shipped_forecast
@@ -53,6 +57,13 @@ def run(args: argparse.Namespace) -> None:
     from model_export.keras_file import load_keras, require_rows
 
     network = load_keras(args.model)
+    if is_unstated(args):
+        if _export_as_is(network, args):
+            return
+        if network.input_shape[1:] == PAPER_SHAPE:
+            note("No --input options were given, so the C-RNN paper's own input is assumed.")
+            vars(args).update(PAPER_INPUT)
+        require_stated(args)
     features = stated_features(args, network.input_shape[1:])
     require_rows(network, features.window_rows)
     note(f"Input: {describe(features)}")
@@ -66,6 +77,35 @@ def run(args: argparse.Namespace) -> None:
         print(json.dumps(asdict(card) | {"features": asdict(exported.features)}))
     else:
         print(_outcome(args.output, agreement))
+        print(
+            "p_sick is the model's last output. It has no score yet: `sealegs evaluate` adds one."
+        )
+
+
+def _export_as_is(network: Any, args: argparse.Namespace) -> bool:
+    """Write a plain TFLite file, unless the data is a folder or looks like the paper's input."""
+    from model_export.export import quantise_as_is
+    from model_export.export_windows import is_z_scored, read_array, split_array
+    from model_export.keras_file import require_rows
+
+    shape = network.input_shape[1:]
+    if args.calibrate.is_dir() or len(shape) != 2:
+        return False
+    inputs = read_array(args.calibrate, *shape)
+    if shape == PAPER_SHAPE and is_z_scored(inputs):
+        return False
+    require_rows(network, inputs.shape[1])
+    split = split_array(inputs, args.calibrate)
+    flatbuffer, agreement = quantise_as_is(network, split.calibration, split.check, args.float)
+    agreement["held_out"] = split.held_out
+    with replacing(args.output) as scratch:
+        scratch.write_bytes(flatbuffer)
+    print(json.dumps({"agreement": agreement}) if args.json else _outcome(args.output, agreement))
+    note(
+        "Any TFLite interpreter can run this file. For `sealegs run`, export it again with the "
+        "--input options, which say what the model was trained on."
+    )
+    return True
 
 
 def _outcome(path: Path, agreement: dict[str, Any]) -> str:
@@ -73,7 +113,6 @@ def _outcome(path: Path, agreement: dict[str, Any]) -> str:
         f"Wrote {path}: {agreement['type']}, {path.stat().st_size / 1000:.0f} KB.",
         "Against Keras on {windows} held-out windows ({held_out}): mean error {mean_error:.4f}, "
         "largest {max_error:.4f}.".format(**agreement),
-        "p_sick is the model's last output. It has no score yet: `sealegs evaluate` can add one.",
     ]
     if "auc_loss" in agreement:
         lines[1] += f" AUC loss {agreement['auc_loss']:.4f}."

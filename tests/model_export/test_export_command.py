@@ -14,8 +14,10 @@ from edge.features import channels_of
 from edge.forecast import shipped_forecast
 from edge.model_file import load_model
 from edge.pipeline import Pipeline
+from firmware_io.errors import ModelError
 from firmware_io.recordings import open_recording
 from firmware_io.samples import Kind, make_samples, merge
+from model_export.inference import predict
 from model_export.stated_inputs import read_scaler
 from sim.cohort import Design, write_cohort
 from sim.emulators import Emulator
@@ -124,6 +126,25 @@ def test_raw_flock_model_matches_its_own_predict_through_the_pty(lab, sealegs, t
         f"mean error {errors.mean():.4f} on outputs of {expected.min():.2f} to {expected.max():.2f}"
     )
     assert np.ptp(expected) > 0.6 and errors.mean() <= 0.01
+
+
+def test_with_nothing_stated_the_file_is_plain_and_the_runtime_refuses_it(lab, export, tmp_path):
+    export("raw.keras --calibrate raw.npy --float")
+    inputs = np.load(lab[0] / "raw.npy")[:20]
+    found = predict((tmp_path / "out.tflite").read_bytes(), inputs)
+    assert found == pytest.approx(lab[1].predict(inputs, verbose=0).ravel(), abs=1e-4)
+    with pytest.raises(ModelError, match="--input options"):
+        load_model(tmp_path / "out.tflite")
+
+
+def test_with_nothing_stated_the_papers_shape_gets_the_papers_input(export, tmp_path):
+    keras.utils.set_random_seed(0)
+    stack = [layers.Conv1D(4, 3), layers.GlobalAveragePooling1D(), layers.Dense(1, "sigmoid")]
+    keras.Sequential([keras.Input((1200, 18)), *stack]).save(tmp_path / "m.keras")
+    np.save(tmp_path / "x.npy", z_scored(np.random.default_rng(0).normal(size=(24, 1200, 18))))
+    export(f"{tmp_path}/m.keras --calibrate {tmp_path}/x.npy")
+    features = load_model(tmp_path / "out.tflite").features
+    assert (features.axes, features.scaling, len(features.sensors)) == ("flock", "window", 3)
 
 
 def piped(path, numbers):
