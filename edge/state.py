@@ -50,6 +50,8 @@ def pipeline_state(model: Model, settings: Settings) -> tuple[Any, Floats]:
     state["coefficients"] = coefficients_of(model.forecast)
     for name in ("caution", "warning", "hysteresis"):
         wearer["thresholds"][name] = getattr(settings, name)
+    # A model that can only give the base rate must not call everyone sick when that is over half.
+    wearer["trials"]["p_sick_threshold"] = 0.5 if model.slope else 1.0
     wearer["trials"]["outcome_source"] = OutcomeSource[settings.outcome.upper()]
     for name in (
         "speed_threshold_mps",

@@ -29,6 +29,7 @@ class Trials:
     speed_threshold_mps: float
     head_speed_threshold_mps: float
     msdv_threshold: float
+    p_sick_threshold: float
     epsilon: float
     p0: float
     seed: int
@@ -112,5 +113,5 @@ def _outcome_margin(trials: Trials, now_s: float, msdv: float, p_sick: float) ->
         is_fresh = now_s - trials.report_s <= _REPORT_LASTS_S
         return trials.report_fms - SICK_FMS + 1e-9 if is_fresh else math.nan
     if source == OutcomeSource.NETWORK or (source == OutcomeSource.AUTO and math.isnan(msdv)):
-        return p_sick - 0.5
+        return p_sick - trials.p_sick_threshold
     return msdv - trials.msdv_threshold

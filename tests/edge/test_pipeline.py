@@ -104,6 +104,11 @@ def test_with_a_tracker_alone_the_head_acts_and_the_network_judges():
     assert trials[112].speed == pytest.approx(0.5, abs=0.05)
 
 
+def test_a_base_rate_over_half_calls_no_one_sick():
+    model = replace(load_model(), slope=0.0, intercept=0.3)
+    assert {trial.outcome for trial in of_type(events_of(head_samples(50), model), "trial")} == {0}
+
+
 def test_self_reports_can_be_the_outcome():
     samples = merge(ride(40), make_samples([10, 26], Kind.REPORT, [[8], [7]]))
     trials = of_type(events_of(samples, outcome="report"), "trial")
