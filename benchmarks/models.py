@@ -1,6 +1,7 @@
 """Rebuild a shipped model: `python -m benchmarks.models default` or `demo`."""
 
 import argparse
+import os
 import subprocess
 import sys
 
@@ -15,7 +16,10 @@ QUEST_HEAD_CREDIT = (
 
 
 def sealegs(*words: object) -> None:
-    if status := subprocess.call([sys.executable, "-m", "sealegs", *map(str, words)]):
+    """Run a command on one thread, so that its rounding does not depend on the count of cores."""
+    environment = os.environ | {"TF_NUM_INTRAOP_THREADS": "1", "TF_NUM_INTEROP_THREADS": "1"}
+    command = [sys.executable, "-m", "sealegs", *map(str, words)]
+    if status := subprocess.call(command, env=environment):
         raise SystemExit(status)
 
 

@@ -78,13 +78,17 @@ def _tables(split: str, results: dict[str, Any]) -> Iterator[Table]:
         [
             f"{name} - {difference['against']}",
             with_interval(difference["auc_difference"]),
-            *(page.UNKNOWN if p is None else f"{p:.3f}" for p in difference["p_values"].values()),
+            *map(_p_value, difference["p_values"].values()),
         ]
         for name, difference in results["differences"].items()
     ]
     if rows:
         title = f"By {split}: differences, and p of the paired t-test over the folds"
-        yield Table(title, ["Models", "AUC difference", *_HEADINGS], rows)
+        yield Table(title, ["Models", "AUC difference", *(f"p: {h}" for h in _HEADINGS)], rows)
+
+
+def _p_value(p: float | None) -> str:
+    return page.UNKNOWN if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
 def _markdown(table: Table) -> str:

@@ -63,7 +63,8 @@ def train(
         "calibration_error": calibration_error(cross_calibrate(held_out, has_skill), sick),
         "seed": seed,
         "epochs": epochs,
-        "agreement": exported.agreement,
+        # These people chose the epoch, so their AUC flatters. Only its loss to int8 is telling.
+        "agreement": {k: v for k, v in exported.agreement.items() if not k.endswith("auc")},
         "trained_on": sorted(set().union(*examples.fingerprints)),
     }
     p_sick = {entry: (t, calibration.apply(output)) for entry, (t, output) in traces.items()}

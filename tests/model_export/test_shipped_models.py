@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge.events import Estimate
+from edge.forecast import shipped_forecast
 from edge.model_file import load_model
 from edge.pipeline import Pipeline
 from firmware_io.trackers.address import parse_tracker
@@ -39,6 +40,11 @@ def test_the_demo_model_sees_a_new_wearer_get_sick(seed):
 def test_only_the_demo_model_is_marked_as_one():
     assert load_model("demo").card.demo_only
     assert not load_model("default").card.demo_only
+
+
+@pytest.mark.parametrize("name", ["default", "demo"])
+def test_the_models_carry_the_current_forecast(name):
+    assert load_model(name).forecast == shipped_forecast()
 
 
 def test_the_default_model_claims_no_more_than_it_has_shown():
