@@ -9,6 +9,7 @@ import importlib
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from edge import __version__
 from firmware_io.errors import SealegsError
@@ -47,6 +48,12 @@ _MAY_NEED_SCIPY = ("decode", "train", "evaluate", "export")
 class WithoutScipy:
     """An import hook. numba loads scipy wherever it is installed, which the kernels never use."""
 
+    def __enter__(self) -> None:
+        sys.meta_path.insert(0, self)
+
+    def __exit__(self, *_: object) -> None:
+        sys.meta_path.remove(self)
+
     def find_spec(self, name: str, path: object = None, target: object = None) -> None:
         if name == "scipy":
             raise ModuleNotFoundError(name=name)
@@ -59,9 +66,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     try:
         args = _parser(words[0]).parse_args(words)
-        if words[0] not in _MAY_NEED_SCIPY:
-            sys.meta_path.insert(0, WithoutScipy())
-        status: int = args.run(args) or 0
+        with nullcontext() if words[0] in _MAY_NEED_SCIPY else WithoutScipy():
+            status: int = args.run(args) or 0
         sys.stdout.flush()
     except SealegsError as error:
         return _fail(str(error))

@@ -35,6 +35,7 @@ class Publisher:
         self._inputs = Inputs(sources.trackers, bool(sources.apps))
         self._hub = Hub(model, settings, self._inputs.contents, self._inputs.device_names.get)
         self._hello, self._output = hello(model, settings), output
+        self._listeners: Listeners | None = None
         self._peers: dict[int, Peer] = {}
         self._complaints: set[str] = set()
         self._latencies_s: deque[float] = deque(maxlen=_LATENCY_EVENTS)
@@ -87,7 +88,7 @@ class Publisher:
         latencies_s = self._latencies_s
         return status._replace(
             unsent=self._output.unsent,
-            refused=self._listeners.refused + self._inputs.refused,
+            refused=self._inputs.refused + (self._listeners.refused if self._listeners else 0),
             latency_ms=1000 * statistics.median(latencies_s) if latencies_s else None,
             latency_max_ms=1000 * max(latencies_s) if latencies_s else None,
         )

@@ -7,7 +7,7 @@ release may append fields or add types; readers go by the names in the log's own
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import msgpack
 
@@ -16,6 +16,7 @@ from firmware_io.errors import DataError
 FORMAT_VERSION = 1
 _MAX_EVENT_BYTES = 1 << 16
 _HELLO_MARK = b"\xa5hello"
+_JSON_HELLO = b'{"type": "hello"'
 
 
 class Hello(NamedTuple):
@@ -111,13 +112,27 @@ def json_line(event: dict[str, Any]) -> str:
 
 def is_event_log(path: Path) -> bool:
     with path.open("rb") as file:
-        return file.read(1 + len(_HELLO_MARK))[1:] == _HELLO_MARK
+        start = file.read(len(_JSON_HELLO))
+    return start == _JSON_HELLO or start[1:].startswith(_HELLO_MARK)
 
 
 def read_events(path: Path) -> Iterator[dict[str, Any]]:
     """Each event of a saved log, by field name. An event cut short at the very end is left out."""
     with path.open("rb") as file:
-        yield from unpack_events(file.read, str(path))
+        is_json = file.peek(len(_JSON_HELLO)).startswith(_JSON_HELLO)
+        yield from _json_events(file, path) if is_json else unpack_events(file.read, str(path))
+
+
+def _json_events(file: BinaryIO, path: Path) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(iter(lambda: file.readline(_MAX_EVENT_BYTES), b""), 1):
+        try:
+            event = json.loads(line)
+            if event["type"] == "hello":
+                _require_known(event["version"], str(path))
+            yield _checked(event)
+        except (ValueError, TypeError, LookupError, RecursionError) as error:
+            if file.read(1) or number == 1:
+                raise DataError(f"{path} is damaged at line {number}; the rest is lost.") from error
 
 
 def unpack_events(
@@ -132,7 +147,7 @@ def unpack_events(
             for values in unpacker:
                 if values[0] == "hello":
                     fields = _fields_named_by(values, name)
-                yield _by_name(values, fields or {})
+                yield _checked(dict(zip((fields or {})[values[0]], values, strict=False)))
                 count += 1
     except (msgpack.UnpackException, ValueError, TypeError, LookupError) as error:
         if count:
@@ -142,13 +157,16 @@ def unpack_events(
 
 
 def _fields_named_by(hello: list[Any], name: str) -> dict[str, list[str]]:
-    if hello[Hello._fields.index("version")] > FORMAT_VERSION:
-        raise DataError(f"{name} was written by a newer Sealegs. Upgrade Sealegs to read it.")
+    _require_known(hello[Hello._fields.index("version")], name)
     return dict(hello[Hello._fields.index("fields")])
 
 
-def _by_name(values: list[Any], fields: dict[str, list[str]]) -> dict[str, Any]:
-    event = dict(zip(fields[values[0]], values, strict=False))
+def _require_known(version: int, name: str) -> None:
+    if version > FORMAT_VERSION:
+        raise DataError(f"{name} was written by a newer Sealegs. Upgrade Sealegs to read it.")
+
+
+def _checked(event: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(event["t"], int | float) or not isinstance(event["wearer"], int):
         raise TypeError("not an event")
     return event

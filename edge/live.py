@@ -22,6 +22,7 @@ _TICK_S = 0.1
 # Waking for every frame costs far more than decoding it. So serial bytes collect in the kernel
 # for a tick at a time, except in the last moments before an estimate is due.
 _PROMPT_S = 0.002
+_SPARSE_TICK_S = 0.45
 _MAX_BACKDATING_S = 1.0
 _BYTES = int(EntryKind.BYTES)
 
@@ -66,7 +67,7 @@ class LiveLoop:
     ) -> None:
         self.stopping = False
         self._sources, self._consumers, self._time_scale = sources, consumers, time_scale
-        self._started_s = 0.0
+        self._started_s = self._ticked_s = 0.0
         self._clock = clock or (lambda: (time.monotonic() - self._started_s) * time_scale)
         self._all, self._unnapped = select.poll(), select.poll()
         self._trackers: list[Supervisor] = []
@@ -137,7 +138,9 @@ class LiveLoop:
         if self._wants_new_wearer:
             self._wants_new_wearer = False
             self._deliver((EntryKind.NEW_WEARER, now_s, 0, b""), None)
-        if self._sources.apps or not self._heard_tracker:
+        # Poses tell the time themselves, but the bytes that were heard may all have been junk.
+        if self._sources.apps or not self._heard_tracker or now_s - self._ticked_s > _SPARSE_TICK_S:
+            self._ticked_s = now_s
             self._deliver((EntryKind.TICK, now_s, 0, b""), None)
             self._listeners.tend()
         self._heard_tracker = False

@@ -66,8 +66,12 @@ class Model:
         if not abs(self.slope) + abs(self.intercept) < 1e6:  # false for NaN too
             raise ValueError("not a calibration")
 
+    @property
+    def crc32(self) -> int:
+        return zlib.crc32(self.flatbuffer)
+
     def save(self, path: Path) -> None:
-        metadata = asdict(self) | {"format": FORMAT_VERSION, "crc32": zlib.crc32(self.flatbuffer)}
+        metadata = asdict(self) | {"format": FORMAT_VERSION, "crc32": self.crc32}
         del metadata["flatbuffer"]
         with replacing(path) as scratch:
             scratch.write_bytes(self.flatbuffer)

@@ -19,7 +19,9 @@ from edge.pipeline import Pipeline, hello
 from edge.settings import Settings, settings_from
 from edge.sinks.output import Output
 from firmware_io.errors import SealegsError
+from firmware_io.inputs import Block
 from firmware_io.recordings import Recording, open_recording
+from firmware_io.samples import Kind
 from firmware_io.tables.options import read_options_from
 
 _BATCH_EVENTS = 256
@@ -33,7 +35,19 @@ def open_for_replay(path: Path, args: argparse.Namespace) -> tuple[Recording, Mo
     recording = open_recording(path, read_options_from(args))
     args = copy.copy(args)
     settings = settings_from(args, recording.settings)
-    return recording, load_model(args.model), settings
+    model, recorded = load_model(args.model), recording.settings
+    if args.model == recorded.get("model") and model.crc32 != recorded.get("model_crc32"):
+        note(f"{path}: model {args.model} has changed since the live run, so events will differ.")
+    return recording, model, settings
+
+
+def blocks_to_replay(recording: Recording, settings: Settings) -> Iterator[Block]:
+    """An MSSQ that was asked for now outranks the first wearer's in the recording."""
+    overrides_mssq = settings.mssq not in (None, recording.settings.get("mssq"))
+    for wearer, samples in recording.blocks():
+        if overrides_mssq and wearer == 0:
+            samples["values"][samples["kind"] == Kind.MSSQ, 0] = settings.mssq
+        yield wearer, samples
 
 
 def replay_events(recording: Recording, model: Model, settings: Settings) -> Iterator[list[Event]]:
@@ -41,7 +55,7 @@ def replay_events(recording: Recording, model: Model, settings: Settings) -> Ite
     hub = Hub(model, settings, recording.contents, recording.device_name)
 
     def batches() -> Iterator[list[Event]]:
-        for wearer, samples in recording.blocks():
+        for wearer, samples in blocks_to_replay(recording, settings):
             if events := hub.push(wearer, samples):
                 yield events
         yield hub.finish()
@@ -99,11 +113,13 @@ def _items_by_file(args: argparse.Namespace) -> Iterator[Iterator[Item]]:
         yield from (_replay(path, args) for path in args.files)
         return
     Pipeline(load_model(shared.model), settings).warm_up()
-    leave_interrupts = (signal.SIGINT, signal.SIG_IGN)
+    # Ctrl-C is held back while forking, where it would be lost, and the workers never get it.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     with (
         tempfile.TemporaryDirectory() as folder,
-        multiprocessing.get_context("fork").Pool(jobs, signal.signal, leave_interrupts) as pool,
+        multiprocessing.get_context("fork").Pool(jobs) as pool,
     ):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
         yield from map(_unspool, pool.imap(partial(_spool, args, folder), args.files))
 
 
@@ -129,7 +145,8 @@ def _replay(path: Path, args: argparse.Namespace) -> Iterator[Item]:
     if failure:
         yield failure
     elif not has_estimates:
-        yield f"no estimates; the model needs {model.features.window_s:g} s of unbroken poses"
+        window_s = model.features.window_s
+        yield f"no estimates; the model needs {window_s:g} s of poses with no gap and not frozen"
 
 
 def _spool(args: argparse.Namespace, folder: str, path: Path) -> Path:

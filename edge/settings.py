@@ -65,6 +65,11 @@ class Settings:
             )
 
 
+_KEY_TYPES = {
+    s.name: str if isinstance(s.default, str) else float for s in fields(Settings)
+} | _COMMAND_KEYS
+
+
 def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("pipeline")
     group.add_argument("--model", help="a model file, or a shipped one: default (head) or demo")
@@ -85,7 +90,7 @@ def settings_from(args: argparse.Namespace, recorded: dict[str, Any] | None = No
 
     Also fills in `args.model` and any of the command's own arguments that the file gives.
     """
-    stored = {key: value for key, value in (recorded or {}).items() if value is not None}
+    stored = {k: v for k, v in (recorded or {}).items() if k in _KEY_TYPES and v is not None}
     stored = _checked(stored, "The recording") | (read_config(args.config) if args.config else {})
     for key, value in stored.items():
         if getattr(args, key, None) in (None, []):
@@ -104,17 +109,14 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def _checked(table: dict[str, Any], origin: str) -> dict[str, Any]:
-    types = {
-        s.name: str if isinstance(s.default, str) else float for s in fields(Settings)
-    } | _COMMAND_KEYS
     config = {key.lower().replace("-", "_"): value for key, value in table.items()}
     for key, value in config.items():
-        if key not in types:
-            nearest = difflib.get_close_matches(key, types, n=1, cutoff=0.5)
-            hint = f"Did you mean {nearest[0]}?" if nearest else f"Use {', '.join(types)}."
+        if key not in _KEY_TYPES:
+            nearest = difflib.get_close_matches(key, _KEY_TYPES, n=1, cutoff=0.5)
+            hint = f"Did you mean {nearest[0]}?" if nearest else f"Use {', '.join(_KEY_TYPES)}."
             raise UsageError(f"{origin}: unknown key {key!r}. {hint}")
-        if not _is_of_type(value, types[key]):
-            raise UsageError(f"{origin}: {key} must be {_TYPE_NAMES[types[key]]}.")
+        if not _is_of_type(value, _KEY_TYPES[key]):
+            raise UsageError(f"{origin}: {key} must be {_TYPE_NAMES[_KEY_TYPES[key]]}.")
     return config
 
 

@@ -4,6 +4,7 @@ A live run and the replay of its recording feed the same entries to `Inputs`, wh
 give the same events.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -12,7 +13,7 @@ from itertools import count
 import numpy as np
 
 from firmware_io.app.clock import AppClock
-from firmware_io.app.messages import Message, MessageError, parse_message
+from firmware_io.app.messages import Message, MessageError, Values, parse_message
 from firmware_io.conventions import ROLES
 from firmware_io.errors import UsageError
 from firmware_io.samples import SAMPLE, SAMPLE_STRUCT, Contents, Kind, Samples, pose_kind
@@ -22,6 +23,7 @@ from firmware_io.trackers.decoder import Decoder
 MAX_DEVICES = 64
 MAX_DEVICES_PER_HOST = 16
 FORGET_AFTER_S = 900.0
+_RESUMING_SILENCE_S = 2.0
 _PADDING = (0.0,) * 7
 
 Block = tuple[int, Samples]  # a wearer and their samples; no samples means that they have left
@@ -42,7 +44,7 @@ Entry = tuple[int, float, int | str, bytes]  # kind, arrival in seconds, origin,
 class _Device:
     name: str
     wearer: int
-    heard_s: float
+    heard_s: float = -math.inf
     clock: AppClock = field(default_factory=AppClock)
 
 
@@ -63,6 +65,7 @@ class Inputs:
         self.tracked_wearer = next(self._numbers) if trackers else None
         self._tracked_kinds = {pose_kind(role) for role in roles}
         self._decoders: dict[int | str, Decoder] = {}
+        self._paused: set[int] = set()
         self._devices: dict[tuple[int | str, str], _Device] = {}
 
     def feed(self, entry: Entry) -> list[Block]:
@@ -93,19 +96,29 @@ class Inputs:
         t = device.clock.place(message.t, arrival_s, data, may_lead=not is_tracked)
         if t is None:
             return [_one(device.wearer, arrival_s + device.clock.lead_s, Kind.DROPPED)]
-        is_known, device.heard_s = device.heard_s >= 0, arrival_s
+        silent_s, device.heard_s = arrival_s - device.heard_s, arrival_s
         blocks = []
-        if message.new_wearer and (is_known or is_tracked):
+        if message.new_wearer and (silent_s < math.inf or is_tracked):
             blocks.append(self._replace(device.wearer))
         if device.name:
             self.device_names[device.wearer] = device.name
         self.sender_wearer = device.wearer
         packed = [
             SAMPLE_STRUCT.pack(t, kind, *values, *_PADDING[len(values) :])
-            for kind, values in message.parts or [(Kind.TICK, ())]
+            for kind, values in self._parts(message, device.wearer, silent_s)
             if not (is_tracked and kind in self._tracked_kinds)
         ]
         return [*blocks, (device.wearer, _samples(packed))] if packed else blocks
+
+    def _parts(self, message: Message, wearer: int, silent_s: float) -> list[tuple[int, Values]]:
+        """An app that quit while paused never says that it has resumed, so its motion says it."""
+        parts: dict[int, Values] = dict(message.parts)
+        is_moving = Kind.RIG in parts or Kind.MOTION in parts
+        if wearer in self._paused and is_moving and silent_s > _RESUMING_SILENCE_S:
+            parts = {Kind.PAUSE: (0.0,), **parts}
+        if Kind.PAUSE in parts:
+            (self._paused.add if parts[Kind.PAUSE][0] else self._paused.discard)(wearer)
+        return list(parts.items()) or [(Kind.TICK, ())]
 
     def _admit(self, host: int | str, message: Message) -> _Device:
         hosts = [known for known, _ in self._devices]
@@ -114,7 +127,7 @@ class Inputs:
         wearer = self.tracked_wearer
         if wearer is None or any(device.wearer == wearer for device in self._devices.values()):
             wearer = next(self._numbers)
-        device = self._devices[host, message.device] = _Device(message.device, wearer, -1.0)
+        device = self._devices[host, message.device] = _Device(message.device, wearer)
         return device
 
     def _count_corrupt(self, arrival_s: float, host: int | str) -> list[Block]:
@@ -136,6 +149,7 @@ class Inputs:
 
     def _leave(self, wearer: int) -> Block:
         self.device_names.pop(wearer, None)
+        self._paused.discard(wearer)
         return wearer, _samples([])
 
     def _tick(self, now_s: float) -> list[Block]:
@@ -148,7 +162,7 @@ class Inputs:
             if device.wearer != tracked:
                 t = now_s + device.clock.lead_s
                 blocks.append(
-                    self._leave(device.wearer) if is_gone else _one(device.wearer, t, Kind.TICK)
+                    self._leave(device.wearer) if is_gone else _one(device.wearer, t, Kind.TICK, 0)
                 )
         return blocks
 
@@ -158,5 +172,5 @@ def _samples(packed: list[bytes]) -> Samples:
     return np.frombuffer(bytearray().join(packed), SAMPLE)
 
 
-def _one(wearer: int, t: float, kind: Kind) -> Block:
-    return wearer, _samples([SAMPLE_STRUCT.pack(t, kind, 1.0, *_PADDING[1:])])
+def _one(wearer: int, t: float, kind: Kind, value: float = 1) -> Block:
+    return wearer, _samples([SAMPLE_STRUCT.pack(t, kind, value, *_PADDING[1:])])

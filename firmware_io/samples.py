@@ -32,7 +32,7 @@ class Kind(IntEnum):
     TELEPORT = 10  # the rig jumps or snap-turns between its last pose and the next
     PAUSE = 11  # 1 paused, 0 resumed
     NEW_WEARER = 12
-    TICK = 13  # time has passed
+    TICK = 13  # time has passed; 1 where a tracker is meant to be sending
     CORRUPT = 14  # how many frames or messages could not be decoded
     DROPPED = 15  # how many were sound but late, repeated or never arrived
 

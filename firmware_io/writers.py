@@ -98,6 +98,8 @@ def stream_path(target: Path, suffix: str, overwrite: bool) -> Path:
     return target
 
 
-def create_private(path: Path) -> int:
+def create_private(path: Path, live: bool = True) -> int:
     """Open a file that only its owner can read: it says how a person moved, or felt."""
-    return os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)
+    # Opening a named pipe for reading too does not wait for its reader.
+    access = os.O_RDWR if live and path.is_fifo() else os.O_WRONLY
+    return os.open(path, access | os.O_CREAT | os.O_TRUNC, 0o600)

@@ -55,7 +55,8 @@ class _Game:
 
 def run_demo(output: Output, speed: float) -> None:
     note(
-        f"Demo: a simulated wearer gets sick between {_ONSET_S[0]} s and {_ONSET_S[1]} s. "
+        f"A simulated wearer gets sick between {_ONSET_S[0]} s and {_ONSET_S[1]} s (p_sick), "
+        "in a simulated game whose motion gives\nearlier warning (risk) and marks the trials. "
         f"The clock runs {speed:g}x faster than real time.\n"
         "emulated Flock of Birds > pty > pyserial > numba > int8 LiteRT > iFEP > msgpack"
     )

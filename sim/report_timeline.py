@@ -13,7 +13,7 @@ from edge.events import LEVEL_NAMES, Event, is_event_log, read_events
 from edge.hub import Hub
 from edge.model_file import Model
 from edge.pipeline import hello
-from edge.replay import open_for_replay
+from edge.replay import blocks_to_replay, open_for_replay
 from edge.settings import Settings, settings_from
 from firmware_io.jit import Floats
 from sim.report_motion import MotionSummariser, MotionSummary
@@ -125,7 +125,7 @@ def _replay(path: Path, args: argparse.Namespace) -> Gathered:
             gathered.add(event._asdict())
 
     add([hello(model, settings)])
-    for wearer, samples in recording.blocks():
+    for wearer, samples in blocks_to_replay(recording, settings):
         add(hub.push(wearer, samples))
         if wearer not in summarisers:
             summarisers[wearer] = MotionSummariser()

@@ -34,7 +34,7 @@ def run(args: argparse.Namespace) -> None:
             Path(args.record),
             limit_mb=args.record_limit_mb,
             overwrite=args.overwrite,
-            settings=asdict(settings) | {"model": model_name},
+            settings=asdict(settings) | {"model": model_name, "model_crc32": model.crc32},
         )
         consumers.append(recorder)
     consumers.append(Publisher(sources, model, settings, output))

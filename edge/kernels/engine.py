@@ -37,7 +37,9 @@ from firmware_io.samples import Kind, Sample
 RING_SLACK_S = 1.5  # how far one sensor can get ahead of the tick that waits for another
 _MAX_TIME_S = 1e11
 _MAX_SKEW_S = 2.0  # sources may lag each other by this much
-_RESTART_SAMPLES = 4  # this many in a row from further back mean that the clock was reset
+_RESTART_TIMES = 4  # this many in a row from further back mean that the clock was reset
+_RESTART_STEP_S = 0.05
+_MAX_LEAP_S = 10.0
 _PATIENCE_S = 2.0
 _MAX_CATCH_UP_S = 300.0  # a longer silence passes in one step
 
@@ -112,15 +114,19 @@ def _wearer_time(clock: Clock, sample: Sample) -> float:
             clock.stream_start = sample.t
         clock.started, clock.origin = True, sample.t
         clock.event_offset_s = sample.t - clock.stream_start
-    if sample.t - clock.origin >= clock.now_s - _MAX_SKEW_S:
-        clock.behind_count = 0
-    else:
-        clock.behind_count += 1
-        if clock.behind_count < _RESTART_SAMPLES:
-            return math.nan
-        origin = sample.t - (clock.now_s + 0.05)
-        clock.stream_start += origin - clock.origin
-        clock.origin = origin
+    ahead_s = sample.t - clock.origin - clock.now_s
+    is_leap = ahead_s > _MAX_LEAP_S and sample.kind <= Kind.MOTION  # the rest may well be rare
+    if ahead_s >= -_MAX_SKEW_S and not is_leap:
+        clock.stray_times = 0
+        return sample.t - clock.origin
+    # A lone wild time must not move the clock, however many samples share it.
+    clock.stray_times += clock.stray_times == 0 or sample.t > clock.stray_t
+    clock.stray_t = sample.t
+    if clock.stray_times < (2 if is_leap else _RESTART_TIMES):
+        return math.nan
+    if not is_leap:
+        clock.stream_start += ahead_s - _RESTART_STEP_S
+        clock.origin += ahead_s - _RESTART_STEP_S
     return sample.t - clock.origin
 
 
@@ -144,7 +150,7 @@ def _apply(wearer: Wearer, ring: Floats, sample: Sample, t: float) -> None:
 def _apply_other(wearer: Wearer, sample: Sample, t: float) -> None:
     kind, value = sample.kind, sample.values[0]
     if kind == Kind.TICK:
-        pass
+        wearer.sensors.expected |= value == 1.0
     elif kind == Kind.CORRUPT:
         wearer.corrupt += int(value)
     elif kind == Kind.DROPPED:

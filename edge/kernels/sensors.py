@@ -14,6 +14,7 @@ class Sensors:
     grid: Grid
     count: int  # 0 when the source cannot feed the network
     each: Annotated[Sequence[Sensor], Sensor, MAX_SENSORS]
+    expected: bool  # a tracker is attached, whether or not it has been heard
     # The rest is as of the last `survey`.
     missing: int  # bit i: sensor i is not live
     tracking: bool
@@ -46,8 +47,8 @@ def survey(sensors: Sensors, now_s: float) -> None:
 
 
 @kernel
-def any_seen(sensors: Sensors) -> bool:
-    seen = False
+def poses_are_due(sensors: Sensors) -> bool:
+    seen = sensors.expected and sensors.count > 0
     for i in range(sensors.count):
         seen |= sensors.each[i].guard.started
     return seen

@@ -6,7 +6,7 @@ from edge.kernels.alerts import Alerts, Thresholds, start_alerts, step_alerts
 from edge.kernels.forecast import Coefficients, Evidence, Forecast, start_forecast, step_forecast
 from edge.kernels.motion import Motion, start_motion, step_motion
 from edge.kernels.queue import EventQueue, EventType, State, emit
-from edge.kernels.sensors import Sensors, any_seen, start_sensors
+from edge.kernels.sensors import Sensors, poses_are_due, start_sensors
 from edge.kernels.trials import (
     TRIAL_TICKS,
     Trials,
@@ -33,7 +33,8 @@ class Clock:
     origin: float  # source time of the wearer's zero
     event_offset_s: float
     now_s: float
-    behind_count: int
+    stray_times: int  # different ones in a row that were far from now
+    stray_t: float
     tick: int  # the next one to run
     last_tick: int
 
@@ -76,7 +77,7 @@ def start_wearer(wearer: Wearer) -> None:
     clock.started = wearer.paused = wearer.awaits_network = False
     clock.waiting_since = wearer.p_sick = math.nan
     clock.now_s, wearer.resumed_s = 0.0, -math.inf
-    clock.tick, clock.last_tick, clock.behind_count = 1, 0, 0
+    clock.tick, clock.last_tick, clock.stray_times = 1, 0, 0
     wearer.status_key, wearer.sent_mitigation = -1, 0.0
     start_sensors(wearer.sensors)
     start_motion(wearer.motion)
@@ -149,7 +150,7 @@ def _step_trials(wearer: Wearer, tick_s: float) -> None:
 
 @kernel
 def _report_status(wearer: Wearer, warmup: float) -> None:
-    has_poses, has_risk = any_seen(wearer.sensors), not math.isnan(wearer.forecast.risk)
+    has_poses, has_risk = poses_are_due(wearer.sensors), not math.isnan(wearer.forecast.risk)
     is_resuming = wearer.clock.tick / TICKS_PER_S < wearer.resumed_s + _RESUME_S
     if wearer.paused or (is_resuming and not (wearer.motion.live or has_poses)):
         state = State.PAUSED

@@ -7,6 +7,7 @@ import socket
 import stat
 import time
 from pathlib import Path
+from typing import Protocol
 
 from edge.cli import note
 from firmware_io.errors import UsageError
@@ -20,7 +21,18 @@ _LISTENER_WAIT_S = 30.0
 _CLOSE_WAIT_S = 1.0
 
 
-class Channel:
+class Channel(Protocol):
+    def put(self, items: list[bytes]) -> int:
+        """Returns how many were dropped."""
+
+    def tend(self) -> None:
+        """Called often in a live run."""
+        return
+
+    def close(self) -> None: ...
+
+
+class WaitingChannel(Channel):
     """Writes to a descriptor that it owns, waiting as long as that takes."""
 
     def __init__(self, fd: int, greeting: bytes) -> None:
@@ -28,13 +40,9 @@ class Channel:
         self.put([greeting])
 
     def put(self, items: list[bytes]) -> int:
-        """Returns how many were dropped."""
         self._file.write(b"".join(items))
         self._file.flush()
         return 0
-
-    def tend(self) -> None:
-        """Called often in a live run."""
 
     def close(self) -> None:
         self._file.close()
@@ -178,15 +186,12 @@ class PacedUdpChannel(Channel):
     """A replay's datagrams, spaced out because UDP has no flow control."""
 
     def __init__(self, address: SocketAddress, greeting: bytes) -> None:
-        self._url, self._socket = address.url, await_listener(address, greeting)
+        self._socket = await_listener(address, greeting)
 
     def put(self, items: list[bytes]) -> int:
-        try:
-            for item in items:
-                self._socket.send(item)
-                time.sleep(_UDP_REPLAY_GAP_S)
-        except ConnectionRefusedError as error:
-            raise UsageError(f"{self._url} stopped listening. Restart it, and replay.") from error
+        for item in items:
+            self._socket.send(item)
+            time.sleep(_UDP_REPLAY_GAP_S)
         return 0
 
     def close(self) -> None:
@@ -196,7 +201,7 @@ class PacedUdpChannel(Channel):
 def descriptor_channel(fd: int, greeting: bytes, live: bool, path: Path | None) -> Channel:
     """For a file, or for standard output where `path` is None."""
     if not live:
-        return Channel(fd, greeting)
+        return WaitingChannel(fd, greeting)
     mode = os.fstat(fd).st_mode
     if stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode):
         return PipeChannel(fd, greeting, vital=path is None)

@@ -1,8 +1,10 @@
 """All the targets of a run or replay, behind one `send`."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
@@ -14,11 +16,12 @@ from edge.sinks.channels import (
     SerialChannel,
     TcpChannel,
     UdpChannel,
+    WaitingChannel,
     await_listener,
     descriptor_channel,
 )
 from edge.sinks.view import View
-from firmware_io.errors import UsageError
+from firmware_io.errors import SealegsError, UsageError
 from firmware_io.sockets import is_socket_url, parse_socket
 from firmware_io.trackers.ports import open_port
 from firmware_io.writers import create_private, stream_path
@@ -35,35 +38,54 @@ class Output:
     ) -> None:
         self.unsent = 0
         self._live = live
-        self._channels: list[tuple[Encode, Channel]] = []
+        self._channels: dict[str, tuple[Encode, Channel]] = {}
+        self._failure: SealegsError | None = None
         self._view: View | None = None
-        self._openers: list[tuple[Encode, Opener]] = []
+        self._openers: dict[str, tuple[Encode, Opener]] = {}
         watched = sys.stdout.isatty()
-        encode: Encode = _json if as_json else pack_event
         for target in dict.fromkeys([*targets, "-"] if not targets or watched & live else targets):
             if target == "-" and watched and not as_json:
                 self._view = view = View(in_place=live)
-                self._openers.append((partial(_text, view), self._standard_output))
+                self._openers[target] = partial(_text, view), self._standard_output
             else:
-                self._openers.append((encode, self._opener(target, as_json, overwrite)))
+                is_json = as_json or target.lower().endswith((".json", ".jsonl"))
+                opener = self._opener(target, is_json, overwrite)
+                self._openers[target] = _json if is_json else pack_event, opener
 
     def open(self, hello: Hello) -> None:
-        for encode, opener in self._openers:
-            self._channels.append((encode, opener(encode(hello))))
+        for target, (encode, opener) in self._openers.items():
+            self._channels[target] = encode, opener(encode(hello))
 
     def send(self, events: Sequence[Event]) -> None:
-        for encode, channel in self._channels:
-            self.unsent += channel.put([encode(event) for event in events])
+        for target, (encode, channel) in self._channels.items():
+            try:
+                self.unsent += channel.put([encode(event) for event in events])
+            except OSError as error:  # only a replay's channels raise
+                self._give_up(target, error)
 
     def tend(self) -> None:
-        for _, channel in self._channels:
+        for _, channel in self._channels.values():
             channel.tend()
 
     def close(self) -> None:
-        for _, channel in self._channels:
+        for _, channel in self._channels.values():
             channel.close()
         if self._view:
             print(end=self._view.end())
+        if self._failure:
+            raise self._failure
+
+    def _give_up(self, target: str, error: OSError) -> None:
+        """The other targets still get every event; the failure is raised on closing."""
+        with suppress(OSError):
+            self._channels[target][1].close()
+        self._channels = {key: value for key, value in self._channels.items() if key != target}
+        if not (target == "-" and isinstance(error, BrokenPipeError)):  # as after `| head`
+            self._failure = SealegsError(
+                f"Events to {target} were cut short: {error.strerror}. Put that right, and replay."
+            )
+        if not self._channels:
+            raise error
 
     def _opener(self, target: str, as_json: bool, overwrite: bool) -> Opener:
         if target == "-":
@@ -74,15 +96,17 @@ class Output:
                 return partial(UdpChannel if self._live else PacedUdpChannel, address)
             if self._live:
                 return partial(TcpChannel, address)
-            return lambda greeting: Channel(await_listener(address, b"").detach(), greeting)
+            return lambda greeting: WaitingChannel(await_listener(address, b"").detach(), greeting)
         if target.startswith("serial://"):
             return partial(self._serial, *_parse_serial(target))
-        if "://" in target:
+        if "://" in target or re.fullmatch(r"[\w.-]*:\d+", target):
             raise UsageError(
                 f"Cannot emit to {target}. Use -, a file, udp://, tcp:// or serial://."
             )
         path = stream_path(Path(target), ".jsonl" if as_json else ".events", overwrite)
-        return lambda greeting: descriptor_channel(create_private(path), greeting, self._live, path)
+        return lambda greeting: descriptor_channel(
+            create_private(path, self._live), greeting, self._live, path
+        )
 
     def _standard_output(self, greeting: bytes) -> Channel:
         return descriptor_channel(os.dup(sys.stdout.fileno()), greeting, self._live, None)
@@ -91,7 +115,7 @@ class Output:
         with open_port(device, baud) as port:
             fd = os.dup(port.fileno())
         os.set_blocking(fd, not self._live)
-        return SerialChannel(fd, greeting) if self._live else Channel(fd, greeting)
+        return SerialChannel(fd, greeting) if self._live else WaitingChannel(fd, greeting)
 
 
 def _parse_serial(url: str) -> tuple[str, int]:

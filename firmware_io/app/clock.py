@@ -4,6 +4,8 @@ import math
 
 _DRIFT = 1e-3  # more than any crystal's
 _MAX_DELAY_S = 1.0  # later than this, the app's clock must have stood still
+# So must it when a smaller delay lasts. Both stay under the 0.5 s after which poses count as lost.
+_LASTING_DELAY_S = _LASTING_FOR_S = 0.2
 _MAX_LEAD_S = 5.0
 _RESET_AFTER_S = 1.0
 
@@ -19,6 +21,7 @@ class AppClock:
         self.lead_s = 0.0
         self._offset_s = math.inf
         self._last_t = self._last_arrival_s = -math.inf
+        self._late_since_s = math.inf
         self._seen_at_last_t: set[int] = set()
 
     def place(self, t: float | None, arrival_s: float, data: bytes, may_lead: bool) -> float | None:
@@ -38,7 +41,10 @@ class AppClock:
         self._last_t, self._last_arrival_s = t, arrival_s
 
         early_s = self._offset_s - (arrival_s - t)
-        if -_MAX_DELAY_S < early_s < _MAX_LEAD_S:
+        is_late = early_s < -_LASTING_DELAY_S
+        self._late_since_s = min(self._late_since_s, arrival_s) if is_late else math.inf
+        has_slipped = arrival_s - self._late_since_s > _LASTING_FOR_S
+        if -_MAX_DELAY_S < early_s < _MAX_LEAD_S and not has_slipped:
             correction_s = max(early_s, -_DRIFT * silent_s)
             self._offset_s -= correction_s
             if may_lead:  # move the ticks instead, which keeps the app's own spacing exactly

@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from edge.cli import COMMANDS
-from tests.conftest import ROOT
+from tests.conftest import ROOT, SEALEGS
 
 
 def loaded_after(code):
@@ -78,6 +78,33 @@ def test_events_prints_a_log_or_a_pipe(sealegs, ride, tmp_path):
     risks = [[e["risk"] for e in events if "risk" in e] for events in (saved, direct)]
     assert len(risks[0]) == 60 and risks[0] == pytest.approx(risks[1], abs=2e-6)
     assert b"trial: accelerate" in sealegs("events", input=log.read_bytes(), text=False).stdout
+
+
+def test_a_json_log_reads_back(sealegs, ride, tmp_path):
+    sealegs("replay", ride, "--emit", log := tmp_path / "log.json")
+    assert sealegs("events", log, "--json").stdout == log.read_text()
+    assert "udp://" in sealegs("replay", ride, "--emit", "127.0.0.1:9750", status=1).stderr
+
+
+def test_the_mssq_flag_outranks_a_column(sealegs, ride, tmp_path):
+    header, *rows = ride.read_text().splitlines()
+    (rated := tmp_path / "rated.csv").write_text(
+        "\n".join([f"{header},mssq", *(f"{row},5" for row in rows)])
+    )
+    plain, both = (sealegs("replay", path, "--mssq", 50, "--json").stdout for path in (ride, rated))
+    assert plain == both
+
+
+def test_a_target_that_fails_does_not_cut_the_others_short(sealegs, tmp_path):
+    (ride := tmp_path / "long.csv").write_text(
+        "t,speed\n" + "".join(f"{i},1\n" for i in range(9000))
+    )
+    whole = sealegs("replay", ride, text=False).stdout
+    command = [*SEALEGS, "replay", ride, "--emit", "-", "--emit", tmp_path / "log"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as replay:
+        replay.stdout.read(10)
+        replay.stdout.close()
+    assert replay.returncode == 0 and (tmp_path / "log").read_bytes() == whole
 
 
 def test_a_recording_is_never_its_own_target(sealegs, ride):

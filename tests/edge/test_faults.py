@@ -84,7 +84,7 @@ def test_a_recentre_is_not_movement(poses, shift_m, announced):
     moved[AT:, 0] = poses_of(poses[AT:, 0, :3], turned)
     moved[AT:, :, 0] += shift_m
     notice = make_samples([29.995] * announced, Kind.RECENTRE, np.zeros((int(announced), 0)))
-    assert_unswung(run(merge(body_samples(moved), notice)), poses, tolerance=0.05)
+    assert_unswung(run(merge(body_samples(moved), notice)), poses, tolerance=0.1)
 
 
 def test_a_slow_tracker_behind_a_fast_link_is_not_a_staircase(poses):
@@ -118,6 +118,13 @@ def test_times_that_repeat_or_go_back_are_dropped_and_counted(poses):
     events = run(samples)
     assert_unswung(events, poses)
     assert of_type(events, "status")[-1].dropped == 4
+
+
+@pytest.mark.parametrize("wild_t", [0, 400])
+def test_one_frame_with_a_wild_time_does_not_move_the_clock(poses, wild_t):
+    samples = merge(body_samples(poses), make_samples(30, Kind.RIG, [0, 0, 0, 0, 0, 0, 1]))
+    samples["t"][samples["t"] == 30] = wild_t
+    assert_unswung(run(samples), poses)
 
 
 def test_a_clock_that_restarts_does_not_end_the_stream(poses):

@@ -80,6 +80,34 @@ def test_unplugging_reconnects_and_keeps_the_dose(tmp_path):
     assert after["dose"] > 0.8 * before["dose"] > 0
 
 
+def test_a_new_wearer_is_told_that_the_tracker_is_still_gone():
+    with flock() as tracker:
+        run = Run(tracker.url, "udp://:0")
+        url = run.app_url()
+    with run, App(url) as app:
+        run.until("status", state="lost")
+        app.send(new_wearer=True, speed=1)
+        assert run.until("status", wearer=1, state="lost")["missing"] == ["head"]
+
+
+def test_a_tracker_that_sends_only_junk_is_lost():
+    def junk_after_a_second(frames, first):
+        return [frame if at < 100 else bytes(len(frame)) for at, frame in enumerate(frames, first)]
+
+    with flock(damage=junk_after_a_second) as tracker, Run(tracker.url) as run:
+        assert run.until("status", state="lost")["t"] < 3
+
+
+def test_a_named_pipe_with_no_reader_stalls_nothing(sealegs, tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe")
+    assert (
+        "hello"
+        in sealegs(
+            "run", "udp://:0", "--emit", pipe, "--emit", "-", "--json", "--duration", 0.2
+        ).stdout
+    )
+
+
 def test_after_kill_9_all_but_the_last_second_opens(sealegs, tmp_path):
     path = tmp_path / "session.slrec"
     with flock() as tracker, Run(tracker.url, "--record", path) as run:

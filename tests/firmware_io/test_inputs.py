@@ -79,6 +79,24 @@ def test_an_app_clock_is_aligned_through_delay_and_drift(drift):
         assert i < 72 or placed_s == pytest.approx(sent_s + 0.002, abs=0.002)
 
 
+@pytest.mark.parametrize("slip_s", [0.25, 0.6, 0.9, 5])
+@pytest.mark.parametrize("may_lead", [False, True])
+def test_a_clock_that_slips_is_soon_aligned_again(slip_s, may_lead):
+    clock = AppClock()
+    for i in range(60):
+        arrival_s = i / 30 + slip_s * (i >= 30)
+        placed_s = clock.place(i / 30, arrival_s, b"", may_lead)
+    assert placed_s == pytest.approx(arrival_s, abs=0.01)
+
+
+def test_an_app_that_quit_while_paused_resumes_by_moving():
+    inputs = Inputs([], has_app=True)
+    send(inputs, 0, pause=True)
+    assert send(inputs, 0.1, speed=1) == [(0, [Kind.MOTION])]
+    assert send(inputs, 60, speed=1) == [(0, [Kind.PAUSE, Kind.MOTION])]
+    assert send(inputs, 120, speed=1) == [(0, [Kind.MOTION])]
+
+
 def test_an_app_on_its_own_keeps_its_spacing_exactly():
     clock, delays = AppClock(), random.Random(0)
     placed = [clock.place(i / 2, i / 100 + delays.random() / 100, b"", True) for i in range(100)]
