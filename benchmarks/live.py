@@ -21,14 +21,17 @@ from sim.bench.results import LEVELS, aligned
 
 _SENSORS, _RATE_HZ, _WARM_UP_S = 3, 100, 20.5
 _FRAME_BYTES = 13 * _SENSORS
+_NAPPING = "baseline, asleep between updates"
 
 
-def run_rival(model: str, update_hz: float, load: TrackerLoad) -> tuple[list[float], float]:
+def run_rival(
+    model: str, naps: str, update_hz: float, load: TrackerLoad
+) -> tuple[list[float], float]:
     """Latencies in us and CPU in percent. Each event says how many bytes had been read."""
     with load.play() as playing:
         port = playing.source_url.removeprefix("flock://").partition("?")[0]
         command = [sys.executable, "-m", "benchmarks.live_rival", port, model, str(update_hz)]
-        observed = observe(command, load, playing)
+        observed = observe([*command, naps], load, playing)
     latencies_us = [
         1e6 * (arrival_s - playing.written_s[event[-1] // _FRAME_BYTES - 1])
         for arrival_s, event in observed.events
@@ -39,14 +42,15 @@ def run_rival(model: str, update_hz: float, load: TrackerLoad) -> tuple[list[flo
 
 def compare_live(update_hz: float, seconds: float, rounds: int) -> None:
     stock_name, (stock, _) = next(iter(stock_by_speed(_SENSORS).items()))
-    rivals = {"read and echo only": "", f"baseline ({stock_name})": str(stock.path)}
+    baseline = f"baseline ({stock_name})"
+    rivals = {"read and echo only": "", baseline: str(stock.path), _NAPPING: str(stock.path)}
     ours = {"Sealegs, paper": str(paper_model(_SENSORS)), "Sealegs, stream": STREAM_MODELS[3]}
     latencies_us, cpu_percent = defaultdict[str, list[float]](list), defaultdict(list)
     for name, model in list((rivals | ours).items()) * rounds:
         note(f"{update_hz:g} Hz: {name}")
         load = TrackerLoad("flock", ROLES[:_SENSORS], _RATE_HZ, _WARM_UP_S + seconds)
         if name in rivals:
-            found_us, cpu = run_rival(model, update_hz, load)
+            found_us, cpu = run_rival(model, "naps" * (name == _NAPPING), update_hz, load)
         else:
             result = measure(model, update_hz, load)
             found_us, cpu = result["latencies_us"], result["cpu_percent"]

@@ -31,23 +31,27 @@ def echo(update_hz: float) -> Feed:
     return feed
 
 
-def serve(port_path: str, feed: Feed) -> None:
+def serve(port_path: str, feed: Feed, nap_s: float) -> None:
     """The usual pyserial loop: block until a frame is whole, and take any others with it."""
     with serial.Serial(port_path, 115200) as port:
         os.write(1, msgpack.packb(["hello", 0, 0.0]))
         port.write(_START)
         while True:
             frames = max(port.in_waiting // _FRAME_BYTES, 1)
-            if events := feed(port.read(frames * _FRAME_BYTES), time.monotonic()):
+            data, read_s = port.read(frames * _FRAME_BYTES), time.monotonic()
+            if events := feed(data, read_s):
                 os.write(1, b"".join(events))
+                time.sleep(max(read_s + nap_s - time.monotonic(), 0))
 
 
-def main(port_path: str, model: str, update_hz: str) -> None:
+def main(port_path: str, model: str, update_hz: str, naps: str) -> None:
+    """With `naps`, it sleeps from each event until two frames before the next."""
+    nap_s = 1 / float(update_hz) - 2 / _RATE_HZ if naps else 0
     if not model:
-        serve(port_path, echo(float(update_hz)))
+        serve(port_path, echo(float(update_hz)), nap_s)
     path = Path(model)
     predict = load_conversions(path.parent)[path.stem].run
-    serve(port_path, BaselinePipeline(predict, _SENSORS, 72, float(update_hz)).feed)
+    serve(port_path, BaselinePipeline(predict, _SENSORS, 72, float(update_hz)).feed, nap_s)
 
 
 if __name__ == "__main__":

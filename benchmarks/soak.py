@@ -13,7 +13,7 @@ from collections.abc import Iterator
 import msgpack
 import numpy as np
 
-from edge.events import Status, pack_event
+from edge.events import Estimate, Event, Status, Trial, pack_event
 from edge.hub import Hub
 from edge.model_file import load_model
 from edge.settings import Settings
@@ -55,12 +55,21 @@ def entries(frames: list[bytes], start_s: float) -> Iterator[Entry]:
         yield EntryKind.MESSAGE, t, "127.0.0.1", msgpack.packb(message)
 
 
+def has_nan(event: Event, state: str) -> bool:
+    """The pipeline turns NaN into nil, so a nil counts wherever the value should be known."""
+    if isinstance(event, Estimate):
+        is_nil = None in (event.risk, event.dose) or (event.p_sick is None and state == "tracking")
+    else:
+        is_nil = isinstance(event, Trial) and event.informative and event.curiosity is None
+    return is_nil or any(value != value for value in event)
+
+
 def soak(laps: int) -> tuple[Counter[str], list[float]]:
     """Counts, and resident memory after each lap."""
     inputs = Inputs([parse_tracker(_URL)], has_app=True)
     inputs.feed((EntryKind.CONNECT, 0.0, 0, _URL.encode()))
     hub = Hub(load_model("demo"), Settings(mssq=20), inputs.contents, inputs.device_names.get)
-    counts, memory = Counter[str](), []
+    counts, memory, state = Counter[str](), [], ""
     # Made beforehand, so that only the runtime allocates while memory is being watched.
     distinct = [lap(seed) for seed in range(min(laps, _DISTINCT_LAPS))]
     for number in range(laps):
@@ -75,8 +84,9 @@ def soak(laps: int) -> tuple[Counter[str], list[float]]:
                 for event in hub.push(wearer, samples):
                     pack_event(event)
                     counts[event.type] += 1
-                    counts["NaN"] += any(value != value for value in event)
+                    counts["NaN"] += has_nan(event, state)
                     if isinstance(event, Status):
+                        state = event.state
                         counts["counted in status"] = event.dropped + event.corrupt
         memory.append(memory_mb(os.getpid(), "VmRSS"))
     return counts, memory
@@ -84,7 +94,7 @@ def soak(laps: int) -> tuple[Counter[str], list[float]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--hours", type=int, default=24)
+    parser.add_argument("--hours", type=int, choices=range(2, 1000), default=24, metavar="N")
     hours, started_s = parser.parse_args().hours, time.monotonic()
     counts, memory = soak(3 * hours)
     hourly_mb = memory[2::3]

@@ -1,13 +1,13 @@
 """CPU from a Flock's bytes to msgpack events: Sealegs against the baseline, in one run.
 
 All three contestants get the same reads, and take turns at every ten seconds of stream. The first
-20 s, in which the baseline runs no network, are not counted.
+30 s, which hold the warm-up, are not counted.
 """
 
 import argparse
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise, product
 from typing import NamedTuple
 
@@ -16,18 +16,19 @@ import numpy as np
 from benchmarks.baseline import BaselinePipeline
 from benchmarks.conversions import Conversion
 from benchmarks.rivals import STREAM_MODELS, paper_model, stock_by_speed
-from edge.events import pack_event
+from edge.consumers import Publisher
+from edge.events import Event, pack_event
+from edge.live import Sources
 from edge.model_file import load_model
-from edge.pipeline import Pipeline
 from edge.settings import Settings
-from firmware_io.trackers.address import parse_tracker
-from firmware_io.trackers.decoder import Decoder
+from edge.sinks.output import Output
+from firmware_io.inputs import EntryKind
 from sim.bench.results import aligned
 from sim.emulators import encode
 from sim.wearer import simulate_wearer
 
 SCALE_IN = 72
-_TURN_S, _WARM_UP_S, _CLIP_S = 10, 20, 300
+_TURN_S, _WARM_UP_S, _CLIP_S = 10, 30, 300
 
 Feed = Callable[[bytes, float], list[bytes]]
 Reads = list[tuple[bytes, float]]
@@ -41,15 +42,27 @@ class Case(NamedTuple):
     read_s: float = 0.1  # as `sealegs run` reads; 0 is a frame at a time
 
 
+class _Collected(Output):
+    """Packs events and keeps them, as the baseline does, where a run would write them."""
+
+    packed: list[bytes]
+
+    def send(self, events: Sequence[Event]) -> None:
+        self.packed += [pack_event(event) for event in events]
+
+
 def sealegs_feed(model: str, case: Case) -> Feed:
+    """All that `sealegs run` does between reading bytes and writing events."""
     url = f"flock?sensors={case.sensors}&scale={SCALE_IN}&rate={case.rate_hz}"
-    decode = Decoder(parse_tracker(url), first_read_s=case.read_s + 0.02).decode
-    pipeline = Pipeline(load_model(model), Settings(update_hz=case.update_hz))
-    pipeline.warm_up()
+    output, settings = _Collected(["-"], live=True), Settings(update_hz=case.update_hz)
+    publisher = Publisher(Sources.parse([url]), load_model(model), settings, output)
+    publisher.take((EntryKind.CONNECT, 0.0, 0, url.encode()), None)
+    take, kind = publisher.take, int(EntryKind.BYTES)
 
     def feed(data: bytes, arrival_s: float) -> list[bytes]:
-        events = pipeline.push(decode(data, arrival_s))
-        return [pack_event(event) for event in events] if events else []
+        output.packed = []
+        take((kind, arrival_s, 0, data), None)
+        return output.packed
 
     return feed
 

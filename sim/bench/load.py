@@ -100,13 +100,18 @@ class AppLoad:
 Load = TrackerLoad | AppLoad
 
 
-def by_frame(entries: list[Entry], frames: list[bytes]) -> Iterator[tuple[int | None, Entry]]:
-    """Cut what the runtime read at the ends of frames, and number each frame where it ends."""
+def by_frame(
+    entries: list[tuple[float, Entry]], frames: list[bytes], written_s: Floats
+) -> Iterator[tuple[float, Entry]]:
+    """Cut what the runtime read at the ends of frames, each with the time that it was written.
+
+    Any other entry, such as a tick, keeps the time at which the runtime made it.
+    """
     stream, ends = b"".join(frames), np.cumsum([len(frame) for frame in frames]).tolist()
     position = frame = 0
-    for kind, arrival_s, origin, data in entries:
+    for made_s, (kind, arrival_s, origin, data) in entries:
         if kind not in (EntryKind.BYTES, EntryKind.MESSAGE):
-            yield None, (kind, arrival_s, origin, data)
+            yield made_s, (kind, arrival_s, origin, data)
             continue
         start = stream.index(data, position)  # a few frames go missing in the handshake
         position = start + len(data)
@@ -114,7 +119,7 @@ def by_frame(entries: list[Entry], frames: list[bytes]) -> Iterator[tuple[int | 
             while ends[frame] <= start:
                 frame += 1
             end = min(ends[frame], position)
-            yield frame, (kind, arrival_s, origin, stream[start:end])
+            yield written_s[frame], (kind, arrival_s, origin, stream[start:end])
             start = end
 
 

@@ -32,10 +32,11 @@ def measure(model_source: str, update_hz: float, load: Load) -> dict[str, Any]:
         entries = pickle.loads(notebook.read_bytes())
     device = describe_device()  # while it is still warm
     sources = Sources.parse([playing.source_url])
-    stages = time_stages(sources, model, settings, by_frame(entries, load.frames))
+    frames = by_frame(entries, load.frames, playing.written_s)
+    stages = time_stages(sources, model, settings, frames)
     latencies_s = np.array(
         [
-            arrival_s - playing.written_s[stages.trigger_frames[t]]
+            arrival_s - stages.trigger_s[t]
             for arrival_s, (event_type, _, t, *_) in observed.events
             if event_type == "estimate"
         ]

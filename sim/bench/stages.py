@@ -12,14 +12,14 @@ from edge.model_file import Model
 from edge.network import Network
 from edge.pipeline import Pipeline
 from edge.settings import Settings
-from firmware_io.inputs import Entry, Inputs
+from firmware_io.inputs import Entry, EntryKind, Inputs
 from firmware_io.jit import Floats
 
 
 @dataclass
 class Stages:
     times_s: dict[str, list[float]] = field(default_factory=lambda: defaultdict(list))
-    trigger_frames: dict[float, int] = field(default_factory=dict)  # by each estimate's `t`
+    trigger_s: dict[float, float] = field(default_factory=dict)  # by each estimate's `t`
 
 
 class _TimedNetwork(Network):
@@ -44,7 +44,7 @@ class _TimedNetwork(Network):
 
 
 def time_stages(
-    sources: Sources, model: Model, settings: Settings, frames: Iterable[tuple[int | None, Entry]]
+    sources: Sources, model: Model, settings: Settings, frames: Iterable[tuple[float, Entry]]
 ) -> Stages:
     stages, clock = Stages(), time.perf_counter
     times_s, inputs = stages.times_s, Inputs(sources.trackers, bool(sources.apps))
@@ -55,8 +55,7 @@ def time_stages(
     first_call_s = clock() - started_s
     times_s.clear()
     times_s["first call"].append(first_call_s)
-    last_frame = 0
-    for frame, entry in frames:
+    for sent_s, entry in frames:
         network.spent_s, started_s = 0.0, clock()
         blocks = inputs.feed(entry)
         decoded_s = clock()
@@ -65,13 +64,12 @@ def time_stages(
         for event in events:
             pack_event(event)
         packed_s = clock()
-        if frame is not None:
-            last_frame = frame
+        if entry[0] in (EntryKind.BYTES, EntryKind.MESSAGE):
             times_s["decode"].append(decoded_s - started_s)
         types = {event.type: event.t for event in events}
         stage = "iFEP trial" if "trial" in types else "forecast" if events else "resample"
         times_s[stage].append(pushed_s - decoded_s - network.spent_s)
         if events:
             times_s["encode"].append(packed_s - pushed_s)
-        stages.trigger_frames |= {e.t: last_frame for e in events if e.type == "estimate"}
+        stages.trigger_s |= {e.t: sent_s for e in events if e.type == "estimate"}
     return stages

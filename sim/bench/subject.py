@@ -6,6 +6,7 @@ From that list the bench works out exactly which frame set off each event.
 import math
 import pickle
 import sys
+import time
 from pathlib import Path
 
 from edge.cli import WithoutScipy
@@ -23,7 +24,7 @@ class _Notebook:
         pass
 
     def take(self, entry: object, peer: object) -> None:
-        self._entries.append(entry)
+        self._entries.append((time.monotonic(), entry))
 
     def tend(self) -> None:
         pass
@@ -33,8 +34,6 @@ class _Notebook:
 
 
 def main(source_url: str, model: str, update_hz: str, notebook: str) -> None:
-    sys.meta_path.insert(0, WithoutScipy())  # before numba loads, as the command does
-
     from edge.consumers import Publisher
     from edge.live import LiveLoop, Sources
     from edge.model_file import load_model
@@ -43,11 +42,12 @@ def main(source_url: str, model: str, update_hz: str, notebook: str) -> None:
 
     sources, settings = Sources.parse([source_url]), Settings(update_hz=float(update_hz))
     publisher = Publisher(sources, load_model(model), settings, Output(["-"], live=True))
-    LiveLoop(sources, [publisher, _Notebook(Path(notebook))]).run()
+    LiveLoop(sources, [_Notebook(Path(notebook)), publisher]).run()
 
 
 if __name__ == "__main__":
     try:
-        main(*sys.argv[1:])
+        with WithoutScipy():  # as the command does, which is why `main` imports so late
+            main(*sys.argv[1:])
     except SealegsError as error:
         sys.exit(str(error))

@@ -52,9 +52,11 @@ def test_a_serial_run_times_every_stage(sealegs):
 
 
 def test_reads_are_cut_where_frames_end():
-    reads = [(EntryKind.BYTES, 1.0, 0, b"bbbc"), (EntryKind.BYTES, 2.0, 0, b"cdd")]
-    cut = [(frame, entry[3]) for frame, entry in by_frame(reads, [b"aa", b"bbb", b"cc", b"dd"])]
-    assert cut == [(1, b"bbb"), (2, b"c"), (2, b"c"), (3, b"dd")]
+    reads = [(EntryKind.BYTES, b"bbbc"), (EntryKind.TICK, b""), (EntryKind.BYTES, b"cdd")]
+    entries = [(9.0, (kind, 0.0, 0, data)) for kind, data in reads]
+    cut = by_frame(entries, [b"aa", b"bbb", b"cc", b"dd"], written_s=[0, 1, 2, 3])
+    found = [(sent_s, entry[3]) for sent_s, entry in cut]
+    assert found == [(1, b"bbb"), (2, b"c"), (9, b""), (2, b"c"), (3, b"dd")]
 
 
 def test_a_single_stall_shows_in_p99():
