@@ -34,6 +34,8 @@ _MAX_SPEED_STEP_MPS = 25.0
 
 class Motion:
     live: bool
+    has_speed: bool  # from the rig or given; otherwise `speed` is 0 for want of one
+    has_given_accel: bool
     speed: float  # m/s
     accel: float  # m/s^2
     turn_rate: float  # deg/s
@@ -51,7 +53,7 @@ class Motion:
 
 @kernel
 def start_motion(m: Motion) -> None:
-    m.live = m.jump_announced = False
+    m.live = m.has_speed = m.has_given_accel = m.jump_announced = False
     m.speed = m.accel = m.turn_rate = m.speed_change = 0.0
     m.heard_t = -math.inf
     m.rig_turn.angular = True
@@ -120,18 +122,19 @@ def push_motion(m: Motion, t: float, speed: float, accel: float, turn_rate: floa
 def step_motion(m: Motion, t: float) -> None:
     """Publish the motion at a tick. What the app gives outranks what its rig shows."""
     m.speed = m.accel = m.turn_rate = m.speed_change = 0.0
+    m.has_speed = m.has_given_accel = False
     m.live = abs(t - m.heard_t) <= SILENT_S
     if not m.live:
         return
     travel, speed = m.rig_travel.average, m.given_speed.average
-    has_rig = _read(travel, t)
+    m.has_speed = has_rig = _read(travel, t)
     if has_rig:
         m.speed, m.speed_change, m.accel = travel.level, travel.level_change, travel.change
     if _read(speed, t):
-        m.speed, m.speed_change = speed.level, speed.level_change
+        m.has_speed, m.speed, m.speed_change = True, speed.level, speed.level_change
         m.accel = m.accel if has_rig else speed.change  # only the rig shows cornering
     if _read(m.given_accel, t):
-        m.accel = m.given_accel.level
+        m.has_given_accel, m.accel = True, m.given_accel.level
     if _read(m.rig_turn.average, t):
         m.turn_rate = m.rig_turn.average.level
     if _read(m.given_turn, t):

@@ -14,11 +14,12 @@ TRIAL_TICKS = 80
 _TICK_S = 0.1
 _ENOUGH_TICKS = 60  # a trial that is less covered than this is skipped
 _REPORT_LASTS_S = 120.0
+_STEADY_MSDV = 0.1  # m/s^1.5: a speed that gives less only jitters
 _BOTH = 0b11
 
 
 class OutcomeSource(IntEnum):
-    AUTO = 0  # MSDV with virtual motion, otherwise the network
+    AUTO = 0  # MSDV where it is known, otherwise the network
     MSDV = 1
     NETWORK = 2
     REPORT = 3
@@ -33,9 +34,11 @@ class Trials:
     epsilon: float
     p0: float
     seed: int
-    virtual_ticks: int
+    speed_ticks: int
     virtual_path_m: float
-    squared_msdv: float
+    squared_speed_change: float  # integrated over time, like the next
+    squared_accel: float
+    accel_ticks: int
     head_ticks: int
     head_path_m: float
     head_x: float  # NaN while the head is not tracked
@@ -57,15 +60,20 @@ def start_trials(trials: Trials) -> None:
 
 @kernel
 def clear_trial(trials: Trials) -> None:
-    trials.virtual_ticks = trials.head_ticks = 0
-    trials.virtual_path_m = trials.squared_msdv = trials.head_path_m = 0.0
+    trials.speed_ticks = trials.accel_ticks = trials.head_ticks = 0
+    trials.virtual_path_m = trials.head_path_m = 0.0
+    trials.squared_speed_change = trials.squared_accel = 0.0
 
 
 @kernel
 def add_virtual_tick(trials: Trials, motion: Motion) -> None:
-    trials.virtual_ticks += 1
-    trials.virtual_path_m += motion.speed * _TICK_S
-    trials.squared_msdv += motion.speed_change**2 * _TICK_S
+    if motion.has_speed:
+        trials.speed_ticks += 1
+        trials.virtual_path_m += motion.speed * _TICK_S
+        trials.squared_speed_change += motion.speed_change**2 * _TICK_S
+    if motion.has_given_accel:
+        trials.accel_ticks += 1
+        trials.squared_accel += motion.accel**2 * _TICK_S
 
 
 @kernel
@@ -81,10 +89,11 @@ def add_head_tick(trials: Trials, head: Sensor) -> None:
 @kernel
 def close_trial(trials: Trials, now_s: float, p_sick: float, queue: EventQueue) -> None:
     """Decode and emit the trial that ends now, if both its action and outcome are known."""
-    speed = msdv = threshold = math.nan
-    if trials.virtual_ticks >= _ENOUGH_TICKS:
-        speed = trials.virtual_path_m / (trials.virtual_ticks * _TICK_S)
-        msdv, threshold = math.sqrt(trials.squared_msdv), trials.speed_threshold_mps
+    speed = threshold = math.nan
+    msdv = _msdv(trials)
+    if trials.speed_ticks >= _ENOUGH_TICKS:
+        speed = trials.virtual_path_m / (trials.speed_ticks * _TICK_S)
+        threshold = trials.speed_threshold_mps
     elif trials.head_ticks >= _ENOUGH_TICKS:
         speed = trials.head_path_m / (trials.head_ticks * _TICK_S)
         threshold = trials.head_speed_threshold_mps
@@ -103,6 +112,17 @@ def close_trial(trials: Trials, now_s: float, p_sick: float, queue: EventQueue) 
     curiosity = (known * decoder.curiosity, known * decoder.curiosity_sd)
     rest = (decoder.belief[0], decoder.belief[1], float(unvaried), speed, msdv)
     emit(queue, EventType.TRIAL, choice + curiosity + rest)
+
+
+@kernel
+def _msdv(trials: Trials) -> float:
+    """From the change of speed or, where that is steady or unknown, the acceleration given."""
+    msdv = math.nan
+    if trials.speed_ticks >= _ENOUGH_TICKS:
+        msdv = math.sqrt(trials.squared_speed_change)
+    if trials.accel_ticks >= _ENOUGH_TICKS and not msdv >= _STEADY_MSDV:
+        return math.sqrt(trials.squared_accel)
+    return msdv
 
 
 @kernel
