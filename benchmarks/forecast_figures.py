@@ -195,10 +195,20 @@ def _baseline_rows(study: Study) -> Iterator[str]:
         yield study.score_row(name, study.regression(*columns))
 
 
+def _after_a_repeat(study: Study) -> str:
+    """Whether a mild report that repeats the one a minute before goes stale within a minute."""
+    fms = np.array([_latest(samples, ASKED_S) for samples in study.rides])
+    earlier, now = fms[:, :-120], fms[:, 60:-60]
+    rides, seconds = np.nonzero((now == earlier) & (now >= 3) & (now <= 6))
+    shares = (f"{study.sick_soon[rides, seconds + 60 + age].mean():.0%}" for age in (0, 30, 60))
+    return f"{len(set(rides))} rides, {', '.join(shares)}"
+
+
 def main() -> None:
     study = Study()
     print(f"{len(study.rides)} rides, {len(set(study.groups))} groups, {FOLDS} folds by group.")
-    print(f"{study.sick_soon.mean():.0%} of seconds are followed by sickness.\n")
+    print(f"{study.sick_soon.mean():.0%} of seconds are followed by sickness.")
+    print(f"The same 0, 30 and 60 s after a repeated FMS of 3 to 6: {_after_a_repeat(study)}.\n")
     columns = "AUC (95%) | AUC, not sick yet | Calibration error |\n|---|---|---|---|"
     print(f"| The app sends | {columns}")
     for name, app in APPS.items():

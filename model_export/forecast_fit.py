@@ -17,7 +17,7 @@ from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
 from edge.forecast import coefficients_of, row_name, shipped_forecast
-from edge.kernels.forecast import HORIZON_S, SICK_FMS, TERMS, Evidence
+from edge.kernels.forecast import HORIZON_S, OVERDUE_GAPS, SICK_FMS, TERMS, UNSTEADY_FMS, Evidence
 from firmware_io.errors import DataError
 from firmware_io.jit import Floats
 from model_export.forecast_examples import Session, outcomes_of, p_sick_at, trace, withhold
@@ -38,6 +38,11 @@ ASSUMED = {
     "doubt_dose": 300.0,
 }
 MAX_RISK_AT_REST = 0.05
+_ASSUMED_IN_CODE = {
+    "max_risk_at_rest": MAX_RISK_AT_REST,
+    "unsteady_fms": UNSTEADY_FMS,
+    "overdue_gaps": OVERDUE_GAPS,
+}
 FOLDS = 5
 MIN_PARTICIPANTS = 8
 MIN_OF_EACH_OUTCOME = 3  # participants who reported sick, and who reported well
@@ -105,7 +110,7 @@ def fit_forecast(
         "participants": len(np.unique(examples.person)),
         "sessions": len(sessions),
         "uses_p_sick": any("p_sick" in name for name in weights),
-        "assumed_not_fitted": ASSUMED | {"max_risk_at_rest": MAX_RISK_AT_REST},
+        "assumed_not_fitted": ASSUMED | _ASSUMED_IN_CODE,
         "split": f"{FOLDS} folds by participant",
         "held_out": scores,
     }

@@ -16,6 +16,8 @@ SICK_FMS = 8.0
 HORIZON_S = 30.0
 MAX_FMS = 20.0
 MAX_MSSQ = 54.0
+UNSTEADY_FMS = 4.0  # a report this far from the one before confirms nothing of it
+OVERDUE_GAPS = 1.25  # the next report is overdue after this many times the last gap
 TERMS = (
     "intercept",
     "dose_since_report",
@@ -70,6 +72,8 @@ class Forecast:
     recent_dose: float
     doubt: float  # 1 with no reports; toward 0 as they show how this wearer is taking it
     has_reported: bool
+    given_fms: float  # the last report as it was given
+    steadiness: float  # 0 to 1: how far the reports repeat themselves
     last_report: float  # faded, like the worst
     worst_report: float
     report_age_s: float  # before any report, the time since the start
@@ -84,6 +88,7 @@ def start_forecast(f: Forecast) -> None:
     f.dose_since_report = f.recent_dose = 0.0
     f.doubt = 1.0
     f.has_reported = False
+    f.given_fms = f.steadiness = 0.0
     f.last_report = f.worst_report = f.report_age_s = f.report_gap_s = 0.0
 
 
@@ -101,12 +106,16 @@ def add_report(f: Forecast, coefficients: Coefficients, fms: float) -> None:
         return
     reassurance_s = coefficients.assumed.reassurance_s
     # A report counts for the time it covers, so that sending one every frame proves no more.
-    f.doubt *= math.exp(-min(f.report_age_s / reassurance_s, 1.0))
-    if not f.has_reported:
+    covered = min(f.report_age_s / reassurance_s, 1.0)
+    f.doubt *= math.exp(-covered)
+    if f.has_reported:
+        likeness = max(1 - abs(fms - f.given_fms) / UNSTEADY_FMS, 0.0)
+        f.steadiness = min(f.steadiness + covered, 1.0) * likeness
+        if f.report_age_s > 0.0:
+            f.report_gap_s = f.report_age_s
+    else:
         f.report_gap_s = reassurance_s
-    elif f.report_age_s > 0.0:
-        f.report_gap_s = f.report_age_s
-    f.has_reported = True
+    f.has_reported, f.given_fms = True, fms
     f.last_report, f.worst_report = fms, max(fms, f.worst_report)
     f.report_age_s = f.dose_since_report = 0.0
 
@@ -117,17 +126,13 @@ def step_forecast(
 ) -> None:
     """Let `elapsed_s` pass at the motion in `m`, then update dose, evidence and risk."""
     assumed = coefficients.assumed
-    f.report_age_s += elapsed_s
+    ageing = _age_reports(f, assumed, elapsed_s)
     evidence = 0
     if m.live or not math.isnan(f.dose):
-        _add_dose(f, assumed, m, elapsed_s)
+        _add_dose(f, assumed, m, elapsed_s, ageing)
         evidence |= Evidence.MOTION.value
-    if f.has_reported:
-        fade = math.exp(-elapsed_s / assumed.report_fade_s)
-        f.last_report *= fade
-        f.worst_report *= fade
-        if f.report_age_s <= assumed.report_expiry_s:
-            evidence |= Evidence.REPORT.value
+    if f.has_reported and f.report_age_s <= assumed.report_expiry_s:
+        evidence |= Evidence.REPORT.value
     known = 0 if math.isnan(f.mssq) else Evidence.MSSQ.value
     with_p_sick = evidence | known | Evidence.P_SICK.value
     if 0.0 <= p_sick <= 1.0 and coefficients.weights[with_p_sick, _P_SICK_TERM] > 0.0:
@@ -144,7 +149,25 @@ def step_forecast(
 
 
 @kernel
-def _add_dose(f: Forecast, assumed: Assumed, m: Motion, elapsed_s: float) -> None:
+def _age_reports(f: Forecast, assumed: Assumed, elapsed_s: float) -> float:
+    """Fade the reports, and return the share of this step by which the last one went stale.
+
+    A steady report stands until the next is overdue. Otherwise risk would climb between reports
+    only to drop on hearing the same again.
+    """
+    stands_s = min(OVERDUE_GAPS * f.report_gap_s, assumed.report_fade_s)
+    overdue_s = min(max(f.report_age_s + elapsed_s - stands_s, 0.0), elapsed_s)
+    stale_s = elapsed_s - f.steadiness * (elapsed_s - overdue_s)
+    f.report_age_s += elapsed_s
+    f.steadiness *= math.exp(-overdue_s / assumed.recovery_s)
+    f.last_report *= math.exp(-stale_s / assumed.report_fade_s)
+    faded_worst = f.worst_report * math.exp(-elapsed_s / assumed.report_fade_s)
+    f.worst_report = max(faded_worst, f.last_report)
+    return stale_s / elapsed_s if elapsed_s > 0.0 else 0.0
+
+
+@kernel
+def _add_dose(f: Forecast, assumed: Assumed, m: Motion, elapsed_s: float, ageing: float) -> None:
     linear = min(m.accel, assumed.max_accel_mps2) / assumed.unit_accel_mps2
     angular = min(m.turn_rate, assumed.max_turn_dps) / assumed.unit_turn_dps
     added = (linear + angular) * min(elapsed_s, _LONGEST_TICK_S)
@@ -152,7 +175,8 @@ def _add_dose(f: Forecast, assumed: Assumed, m: Motion, elapsed_s: float) -> Non
     f.dose = added if math.isnan(f.dose) else f.dose * kept + added
     f.dose_since_report = f.dose_since_report * kept + added
     f.recent_dose = f.recent_dose * math.exp(-elapsed_s / assumed.recent_s) + added
-    f.doubt += (1 - f.doubt) * added / (added + assumed.doubt_dose)
+    unreported = added * ageing
+    f.doubt += (1 - f.doubt) * unreported / (unreported + assumed.doubt_dose)
 
 
 @kernel
@@ -167,9 +191,13 @@ def _fill_terms(f: Forecast, assumed: Assumed, p_sick: float) -> None:
         moving, dose = 1.0, 0.0
         gap = exposed = f.report_gap_s / (f.report_gap_s + assumed.reassurance_s)
         provoked = gap * min(f.worst_report, 1.0)
+    # Steady reports level the climb between them to half its height, which rougher motion raises.
+    usual_climb = -dose * math.expm1(-f.report_gap_s / assumed.recovery_s)
+    levelled = max(usual_climb, f.dose_since_report) / 2
+    carried = f.steadiness * levelled + (1 - f.steadiness) * f.dose_since_report
     terms = f.terms
     terms[0] = 1.0
-    terms[1] = math.sqrt(f.dose_since_report / assumed.recovery_s)
+    terms[1] = math.sqrt(carried / assumed.recovery_s)
     terms[2] = f.doubt * math.sqrt(dose / assumed.recovery_s)
     terms[3] = f.doubt * exposed
     terms[4] = f.doubt * provoked * f.mssq / MAX_MSSQ if f.evidence & Evidence.MSSQ else 0.0

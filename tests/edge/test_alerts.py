@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 
 from edge.kernels.alerts import Alerts, Thresholds, start_alerts, step_alerts
 from firmware_io.jit import kernel, new_state
+from firmware_io.samples import Kind, make_samples, merge
+from tests.edge.streams import events_of, of_type
 
 NAN = math.nan
 
@@ -55,3 +57,12 @@ def test_mitigation_fades_out_when_the_probability_is_unknown():
     mitigation = follow([0.95] * 200 + [NAN] * 200)[2]
     assert mitigation[[199, 249, -1]] == pytest.approx([1, 0.5, 0])
     assert follow([0.95, NAN], step_s=3600.0)[2].tolist() == [1, 0]
+
+
+@pytest.mark.parametrize("fms", [2, 4, 6, 7, 9])
+def test_steady_reports_under_steady_motion_do_not_flap(fms):
+    motion = make_samples(np.arange(0, 600, 0.5), Kind.MOTION, [[3, 2, 40]])
+    events = events_of(merge(motion, make_samples(np.arange(0, 600, 60), Kind.REPORT, [[fms]])))
+    assert len([alert for alert in of_type(events, "alert") if alert.t > 121]) <= 1
+    mitigation = [e.mitigation for e in of_type(events, "estimate") if e.t > 130]
+    assert (mitigation - np.minimum.accumulate(mitigation)).max() < 0.1

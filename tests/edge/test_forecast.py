@@ -60,15 +60,26 @@ def obvious_risk(rate, reports, mssq):
     age = now - 1 - np.arange(now)
     dose_parts = rate * np.exp(-age / 120)
     moving = min(np.sum(rate * np.exp(-age / 10)) / 10 / 0.2, 1)
-    faded = {at: fms * math.exp((at - now) / 300) / 20 for at, fms in reports.items()}
-    doubt, previous = 1.0, 0
+    doubt, steadiness, previous, gap, ageing = 1.0, 0.0, 0, 60, np.ones(now)
     for second in range(now):
         if second in reports:
-            doubt, previous = doubt * math.exp(-min(second - previous, 60) / 60), second
-        doubt = 1 - (1 - doubt) * 300 / (300 + rate[second])
+            covered = min(second - previous, 60) / 60
+            if previous in reports:
+                likeness = max(1 - abs(reports[second] - reports[previous]) / 4, 0)
+                steadiness, gap = min(steadiness + covered, 1) * likeness, second - previous
+            doubt, previous = doubt * math.exp(-covered), second
+        if second - previous < 1.25 * gap:
+            ageing[second] = 1 - steadiness
+        else:
+            steadiness *= math.exp(-1 / 120)
+        doubt = 1 - (1 - doubt) * 300 / (300 + rate[second] * ageing[second])
+    faded = {at: fms * math.exp((at - now) / 300) / 20 for at, fms in reports.items()}
+    faded[last] = reports[last] * math.exp(-ageing[last:].sum() / 300) / 20
+    climb, usual_climb = dose_parts[last:].sum(), dose_parts.sum() * (1 - math.exp(-gap / 120))
+    since_report = (1 - steadiness) * climb + steadiness * max(climb, usual_climb) / 2
     terms = {
         "intercept": 1,
-        "dose_since_report": math.sqrt(dose_parts[last:].sum() / 120),
+        "dose_since_report": math.sqrt(since_report / 120),
         "unreported_dose": doubt * math.sqrt(dose_parts.sum() / 120),
         "doubt": doubt * moving,
         "susceptibility": doubt * moving * mssq / 54,
@@ -80,11 +91,12 @@ def obvious_risk(rate, reports, mssq):
 
 
 @pytest.mark.parametrize("rest_s", [0, 30])
-def test_matches_the_documented_formula(rest_s):
+@pytest.mark.parametrize("last_fms", [4.0, 8.0, 9.0])
+def test_matches_the_documented_formula(rest_s, last_fms):
     accel, turn = np.pad(
         np.random.default_rng(0).uniform(0, [[8], [90]], (2, 200)), [(0, 0), (0, rest_s)]
     )
-    reports = {20: 3.0, 100: 9.0, 150: 4.0}
+    reports = {20: 3.0, 100: 9.0, 148: last_fms}
     expected = obvious_risk(accel / 5 + turn / 50, reports, 22)
     assert live(accel, turn, reports, 22)[:2, -1] == pytest.approx(expected)
 
@@ -116,8 +128,31 @@ def test_a_driver_who_keeps_feeling_fine_is_left_alone():
     assert live(steady(2, 2 * HOUR), 20, feels_fine, mssq=30)[0][300:].max() < 0.2
 
 
+@pytest.mark.parametrize("accel", [NAN, 2])
+@pytest.mark.parametrize("mssq", MSSQS)
+@pytest.mark.parametrize("every_s", [15, 60, 180])
+@pytest.mark.parametrize("fms", [0.0, 4.0, 6.0])
+def test_steady_reports_give_a_steady_risk(accel, mssq, every_s, fms):
+    risk = live(steady(accel, 1800), 40, dict.fromkeys(range(0, 1800, every_s), fms), mssq)[0]
+    settled = risk[max(2 * every_s, 60) :]
+    assert (settled - np.minimum.accumulate(settled)).max() < 0.05
+    assert np.ptp(risk[-2 * every_s :]) < 0.01
+
+
+def test_steady_reports_do_not_hide_rougher_motion():
+    accel = np.concatenate([steady(0.5, 600), steady(15, 59)])
+    risk = live(accel, 0, dict.fromkeys(range(0, 601, 60), 5.0))[0]
+    assert risk[-1] > 2 * risk[599]
+
+
+def test_steady_reports_fade_once_they_stop():
+    for fms in (0.0, 15.0):
+        stopped = live(steady(4, HOUR), reports=dict.fromkeys(range(0, 300, 60), fms))[0]
+        assert stopped[-1] == pytest.approx(live(steady(4, HOUR))[0][-1], abs=1e-3)
+
+
 rides = st.lists(st.floats(0, 40), min_size=12, max_size=12).map(lambda a: np.repeat(a, 25))
-reports = st.dictionaries(st.integers(0, 299), st.floats(0, 20), max_size=6)
+reports = st.dictionaries(st.integers(0, 299), st.floats(0, 20) | st.just(5.0), max_size=6)
 
 
 @given(rides, rides, reports, st.sampled_from(MSSQS), st.sampled_from([0.01, 1.0]))
@@ -152,8 +187,9 @@ def test_an_old_report_fades_and_then_expires():
 
 def test_a_silence_in_one_step_is_the_same_as_in_many():
     ride = steady(6, 100)
-    slow = live(np.concatenate([ride, steady(NAN, 400)]), 0, {90: 12.0}, 20)
-    fast = live(np.append(ride, NAN), 0, {90: 12.0}, 20, step_s=np.append(np.ones(100), 400))
+    said = {30: 11.0, 90: 12.0}
+    slow = live(np.concatenate([ride, steady(NAN, 400)]), 0, said, 20)
+    fast = live(np.append(ride, NAN), 0, said, 20, step_s=np.append(np.ones(100), 400))
     assert fast[:, -1] == pytest.approx(slow[:, -1])
 
 
