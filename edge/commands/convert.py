@@ -1,6 +1,7 @@
 """Turn any recording into the plain table: seconds, metres, OpenXR axes and quaternions."""
 
 import argparse
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -17,7 +18,9 @@ if TYPE_CHECKING:
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("file", type=Path, help="a table, saved session or raw serial capture")
-    parser.add_argument("-o", "--output", type=Path, required=True, help="the CSV file to write")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help="the CSV file to write, or - for stdout"
+    )
     parser.add_argument("--wearer", type=int, help="whose stream, in a session of several headsets")
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
     add_read_arguments(parser)
@@ -25,14 +28,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     from firmware_io.recordings import open_recording
-    from firmware_io.tables.plain import write_plain
+    from firmware_io.tables.plain import stream_plain, write_plain
 
-    refuse_existing(args.output, args.overwrite)
+    is_stdout = args.output == Path("-")
+    refuse_existing(args.output, args.overwrite or is_stdout)
     recording = open_recording(args.file, read_options_from(args))
     note(f"{args.file}: {recording.description}")
     blocks = _one_wearer(recording, args.file, args.wearer)
-    row_count = write_plain(args.output, blocks, recording.contents)
-    note(f"Wrote {row_count} rows to {args.output}.")
+    if is_stdout:
+        stream_plain(sys.stdout.buffer, blocks, recording.contents)
+    else:
+        row_count = write_plain(args.output, blocks, recording.contents)
+        note(f"Wrote {row_count} rows to {args.output}.")
 
 
 def _one_wearer(recording: "Recording", path: Path, chosen: int | None) -> Iterator["Samples"]:

@@ -39,6 +39,26 @@ def steadied(blocks: Iterable[Floats], step_s: float, slack_s: float) -> Iterato
         yield rows
 
 
+def is_packed(blocks: Iterable[Floats]) -> bool:
+    """Whether the seconds are really hhmmss: they leap from 59 to the next hundred."""
+    t = np.empty(0)
+    for rows in blocks:
+        t = np.append(t[-1000:], rows[np.isfinite(rows[:, 0]), 0])
+        if len(t) and (t[0] < 100 or np.mean(t % 100 >= 60) > 0.01):
+            return False
+        steps = np.diff(t)
+        if (steps > 0).sum() > 10 and (usual_s := 3 * np.median(steps[steps > 0])) < 40:
+            is_carry = (abs(steps) > 40) & (np.diff(unpacked(t)) % _DAY_S < usual_s)
+            if is_carry.any():
+                return True
+    return False
+
+
+def unpacked(hhmmss: Floats) -> Floats:
+    minutes = np.floor(hhmmss / 100 + 1e-9)
+    return np.asarray(hhmmss - 40 * minutes - 2400 * np.floor(minutes / 100))
+
+
 def is_coarse(t: Floats, step_s: float) -> bool:
     """Whether one sensor's times repeat or bunch up too often to be used as they are."""
     return len(t) > 10 and bool(np.mean(abs(np.diff(t)) <= step_s / 10) > 0.02)

@@ -1,8 +1,10 @@
 """Which columns hold whose pose, and which hold the app's signals."""
 
+import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 
 from firmware_io.conventions import ROLES
 from firmware_io.errors import DataError
@@ -36,6 +38,13 @@ class Group:
     @property
     def is_whole(self) -> bool:
         return len(self.parts) == (4 if self.form == "quaternion" else 3)
+
+    @property
+    def strange_unit(self) -> str | None:
+        """An unknown word in brackets, where a unit would stand."""
+        found = re.search(r"[(\[]([a-z]+)[)\]]", self.name.lower())
+        is_strange = found and not (self.unit or known.VOCABULARY.issuperset(words_of(found[1])))
+        return found[1] if found and is_strange else None
 
     @property
     def is_unordered(self) -> bool:
@@ -73,6 +82,12 @@ def find_groups(names: Sequence[str]) -> list[Group]:
                 latest[key] = group
                 groups.append(group)
             latest[key].parts[part] = column
+    owners = [group.owner for group in groups]
+    nameless = {group.form for group in groups if not group.owner}
+    for group in groups if nameless else ():  # x (yd) beside qx is not the pose of a "yd"
+        is_unit = group.owner == (group.strange_unit,) and group.form not in nameless
+        if is_unit and owners.count(group.owner) == 1:
+            group.owner = ()
     seen: Counter[tuple[Owner, str]] = Counter()
     for group in groups:
         key = (group.owner, group.form)
@@ -155,14 +170,33 @@ def best_track(role: str, groups: Sequence[Group], device: int | None = None) ->
 def find_signals(names: Sequence[str]) -> dict[str, tuple[int, float]]:
     """The column of speed, accel, turn_rate, report and mssq, and its factor to the plain unit."""
     signals: dict[str, tuple[int, float]] = {}
-    for column, name in enumerate(names):
-        text = plain_name(name.replace("²", "2"))
-        for prefix in ("rig", "player", "virtual", "vehicle"):
-            text = text.removeprefix(prefix)
+    texts = [_signal_text(name) for name in names]
+    is_gyro = any(text.startswith("pitchrate") for text in texts)
+    for column, text in enumerate(texts):
+        if is_gyro and text.startswith("yawrate"):
+            continue
         for word, signal in known.SIGNALS.items():
             if text.startswith(word) and text[len(word) :] in known.SIGNAL_UNITS:
                 signals.setdefault(signal, (column, known.SIGNAL_UNITS[text[len(word) :]]))
     return signals
+
+
+def near_misses(names: Sequence[str]) -> list[str]:
+    """Names that look like a signal which was not found: misspelt, or in an unknown unit."""
+    found = find_signals(names)
+    missing = [word for word, signal in known.SIGNALS.items() if signal not in found]
+    return [
+        name
+        for name, text in zip(names, map(_signal_text, names), strict=True)
+        if text.startswith(tuple(missing)) or get_close_matches(text, missing, cutoff=0.8)
+    ]
+
+
+def _signal_text(name: str) -> str:
+    text = plain_name(name)
+    for prefix in ("rig", "player", "virtual", "vehicle"):
+        text = text.removeprefix(prefix)
+    return text
 
 
 def _parse(name: str, words: list[str], parts: Mapping[str, str]) -> tuple[str, Group] | None:

@@ -19,6 +19,7 @@ from firmware_io.tables.columns import (
     find_groups,
     find_signals,
     find_tracks,
+    near_misses,
     owner_of,
     role_of,
 )
@@ -51,6 +52,8 @@ class Layout:
         self.header = header
         names = [name if self._holds_numbers(i) else "" for i, name in enumerate(header.names)]
         self.signals = find_signals(names)
+        self.near_misses = near_misses(names)
+        self.motion = [self.signals[n][0] for n in COLUMNS[Kind.MOTION] if n in self.signals]
         self.events: dict[Kind, int] = {
             kind: names.index(name) for kind, name in EVENTS.items() if name in names
         }
@@ -64,7 +67,12 @@ class Layout:
         sensor_count = len(self.devices.names) * sum(g.form == "euler" for g in groups)
         is_paper = sensor_count == RECEIVERS and self.maker == "flock"
         self.timing: Timing = find_timing(
-            header, options, set(self.pose_columns), len(self.devices.names), _PAPER_HZ * is_paper
+            header,
+            options,
+            set(self.pose_columns),
+            len(self.devices.names),
+            _PAPER_HZ * is_paper,
+            bool(self.motion),
         )
 
     @cached_property

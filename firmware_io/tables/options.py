@@ -7,7 +7,16 @@ from dataclasses import dataclass, fields
 from firmware_io.conventions import AXES, METRES_PER_UNIT, ROLES
 from firmware_io.errors import UsageError
 
-SECONDS_PER_UNIT = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "ticks": 1e-7, "min": 60.0}
+SECONDS_PER_UNIT = {
+    "s": 1.0,
+    "ms": 1e-3,
+    "us": 1e-6,
+    "ns": 1e-9,
+    "ticks": 1e-7,
+    "min": 60.0,
+    "h": 3600.0,
+    "day": 86_400.0,
+}
 CHOICES = {
     "axes": tuple(AXES),
     "units": tuple(METRES_PER_UNIT),

@@ -33,15 +33,16 @@ _COMMA, _NEWLINE, _MINUS, _POINT, _ZERO = b",\n-.0"
 
 
 def write_plain(path: Path, blocks: Iterable[Samples], contents: Contents) -> int:
-    """Write a row for each instant, in the order given, and return how many.
+    """Write a row for each instant, in the order given, and return how many."""
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        return stream_plain(file, blocks, contents, None if scratch == path else path.parent)
 
-    The header lists only what occurs, so the samples wait in a nameless file until that is known.
-    """
-    with (
-        replacing(path) as scratch,
-        TemporaryFile(dir=None if scratch == path else path.parent) as spool,
-        scratch.open("wb") as file,
-    ):
+
+def stream_plain(
+    file: IO[bytes], blocks: Iterable[Samples], contents: Contents, spool_folder: Path | None = None
+) -> int:
+    """The header lists only what occurs, so samples wait in a nameless file until that is known."""
+    with TemporaryFile(dir=spool_folder) as spool:
         spool.writelines(samples.tobytes() for samples in blocks)
         cells = _cells_in_use(spool, contents)
         file.write(",".join(["t", *(_NAMES[kind][i] for kind, i in cells)]).encode() + b"\n")

@@ -15,6 +15,7 @@ from firmware_io.tables.dialect import SEPARATORS
 from firmware_io.tables.evidence import follows_rig, relative_to, strided
 from firmware_io.tables.header import read_header
 from firmware_io.tables.headerless import NotARecording
+from firmware_io.tables.held import is_sparse, with_motion_held
 from firmware_io.tables.layout import Layout, maker_in
 from firmware_io.tables.options import ReadOptions
 from firmware_io.tables.plain import COLUMNS, FLAGS, LARGEST
@@ -28,6 +29,7 @@ __all__ = ["NotARecording", "Table"]
 _SLACK_S = 0.25
 _PLAIN_SLACK_S = 2.0  # a converted session keeps the order in which tracker and app were heard
 _ENOUGH_STRIDES = 100
+_SCALES = {Kind.REPORT: ("FMS", 20), Kind.MSSQ: ("MSSQ-short", 54)}
 _NORM_ERROR = 0.2  # old versions of Unity print one decimal
 
 Part = tuple[Kind, np.ndarray, Floats]  # a kind, the rows that have one, and values for every row
@@ -37,7 +39,7 @@ class Table:
     """The start of the file settles how to read it; `blocks` then streams all of it."""
 
     def __init__(self, path: Path, options: ReadOptions | None = None) -> None:
-        options = options or ReadOptions()
+        self._path, options = path, options or ReadOptions()
         lines = "".join(islice(read_chunks(path), 2)).split("\n")
         dialect = sniff_file(path, lines)
         try:
@@ -46,6 +48,7 @@ class Table:
             facts = [self._describe_columns(), self._settle_clock()]
             if self._layout.tracks:
                 facts += self._settle_poses(path, options)
+            facts += self._settle_motion()
         except DataError as error:
             raise type(error)(f"{path}: {error}") from None
         marks = SEPARATORS[dialect.separator] + ", decimal commas" * dialect.decimal_comma
@@ -60,6 +63,9 @@ class Table:
 
     def blocks(self) -> Iterator[Samples]:
         """Samples in the order of the rows."""
+        return filter(len, with_motion_held(self._logged())) if self._is_held else self._logged()
+
+    def _logged(self) -> Iterator[Samples]:
         last_t, last_rig = self._start_s, np.array([0.0, 0, 0, 0, 0, 0, 1])
         for rows in self._timed(self._source.blocks()):
             is_damaged = ~np.isfinite(rows[:, TIME])
@@ -104,7 +110,24 @@ class Table:
         # A calendar clock starts from zero, which leaves the digits for the fractions.
         self._origin_s = self._start_s if layout.timing.converters or self._start_s > 1e8 else 0.0
         self._in_world = np.zeros(7, bool)
-        return f"time from {layout.timing.description}" + ", spread evenly" * self._is_coarse
+        how = ", packed as hhmmss" * self._source.is_packed + ", spread evenly" * self._is_coarse
+        return f"time from {layout.timing.description}{how}"
+
+    def _settle_motion(self) -> list[str]:
+        layout, rows = self._layout, self._source.first_rows
+        is_only_rig = [track.role for track in layout.tracks] == ["rig"] and not layout.signals
+        if is_only_rig and is_sparse(self._rows_of(layout.tracks[0], rows)[:, TIME]):
+            raise DataError(
+                "its rig is logged too seldom to show its motion. Log it at least once a second."
+            )
+        is_given = np.zeros(len(rows), bool)
+        for column in layout.motion:
+            is_given |= np.isfinite(self._source.columns(rows)(column))
+        self._is_held = is_sparse(rows[is_given, TIME])
+        facts = ["motion held from each row to the next"] * self._is_held
+        if layout.near_misses:
+            facts.append("not used (unknown name or unit): " + ", ".join(layout.near_misses[:6]))
+        return facts
 
     def _settle_poses(self, path: Path, options: ReadOptions) -> list[str]:
         tracks = self._layout.tracks
@@ -185,9 +208,20 @@ class Table:
             is_unreadable = np.isinf(values).any(axis=1)
             is_damaged |= is_unreadable
             is_given = ~np.isnan(values).all(axis=1) & np.isfinite(rows[:, TIME])
+            if kind in _SCALES:
+                self._check_scale(kind, values[is_given & ~is_unreadable])
             if kind in FLAGS:
                 is_given, values = is_given & (values[:, 0] != 0), values[:, :0]
             yield kind, is_given & ~is_unreadable, values
+
+    def _check_scale(self, kind: Kind, values: Floats) -> None:
+        scale, top = _SCALES[kind]
+        if (values > top).any():
+            name = self._layout.header.names[self._layout.signals[COLUMNS[kind][0]][0]]
+            raise DataError(
+                f"{self._path}: its column {name} reaches {values.max():g}, but the {scale} scale "
+                f"is 0-{top}. Put it on that scale, with blanks where there is no answer."
+            )
 
 
 def _is_turn_of(track: Track, rows: Floats) -> np.ndarray:

@@ -24,14 +24,22 @@ from firmware_io.tables.options import CHOICES, ReadOptions, flag
 Columns = Callable[[int], Floats]  # the values of a column, in some rows
 
 _USUAL_UNIT = {"unreal": "cm", "opentrack": "cm", "flock": "in"}
-_UNIT_NAMES = {"m": "metres", "cm": "centimetres", "mm": "millimetres", "in": "inches"}
+_UNIT_NAMES = {
+    "m": "metres",
+    "cm": "centimetres",
+    "mm": "millimetres",
+    "in": "inches",
+    "ft": "feet",
+}
+_METRES = METRES_PER_UNIT | {"ft": 0.3048}  # feet are read where named, but never guessed
 _CANDIDATE_AXES = ("openxr", "unity", "ros", "unreal", "flock")
 _FACING_X = {"ros", "unreal", "flock"}
 _UPRIGHT = 0.6
 _AGREEMENT, _AGREEMENT_MARGIN = 0.2, 0.12
 _NECK_M = (0.03, 0.5)
+_GIANT_NECK_M = 1.5
 _HEIGHT_M = (0.9, 2.2)
-_MAX_HEAD_MPS = 1.5
+_MAX_HEAD_MPS, _MAX_HEAD_MPS2 = 1.5, 5.0
 
 
 @dataclass(frozen=True)
@@ -49,7 +57,7 @@ class Reading:
         poses[:, 6] = 1
         if group := track.position:
             source = _gather(group, "xyz", "xyz", columns, count)
-            poses[:, :3] = positions_from(source, axes) * METRES_PER_UNIT[group.unit or self.units]
+            poses[:, :3] = positions_from(source, axes) * _METRES[group.unit or self.units]
         if (group := track.rotation) and group.form == "quaternion":
             order = self.order if len(self.order) == 4 else "xyzw"
             poses[:, 3:] = quaternions_from(_gather(group, "xyzw", order, columns, count), axes)
@@ -79,6 +87,7 @@ class Investigation:
 
     def conclude(self) -> tuple[Reading, str]:
         """The reading, and a description of it."""
+        self._check_named_units()
         angle_unit = self._angle_unit()
         reading, neck = self._orientation(angle_unit)
         units, units_basis = self._units(reading, neck)
@@ -95,6 +104,15 @@ class Investigation:
 
     def _poses(self, reading: Reading) -> Floats:
         return reading.poses(self._track, self._columns, len(self._t))
+
+    def _check_named_units(self) -> None:
+        for group in self._groups:
+            option = {"position": "units", "euler": "angle_unit"}.get(group.form)
+            if option and group.strange_unit and not getattr(self._options, option):
+                raise DataError(
+                    f"its column {group.name} is in an unknown unit, {group.strange_unit}. Give it "
+                    f"in one of {', '.join(CHOICES[option])}, and say which with {flag(option)}."
+                )
 
     def _angle_unit(self) -> str:
         group = next((g for g in self._groups if g.form == "euler" and not g.unit), None)
@@ -191,15 +209,27 @@ class Investigation:
             )
         return readings[0]
 
+    def _is_giant(self, poses: Floats, neck: Neck) -> bool:
+        """World coordinates may be large and change fast, but they change smoothly."""
+        if neck.agreement > _AGREEMENT:
+            return neck.length > _GIANT_NECK_M
+        velocities = np.diff(poses[:, :3], axis=0) / np.diff(self._t)[:, None]
+        is_jerky = median_speed(self._t[1:], velocities) > _MAX_HEAD_MPS2
+        return is_jerky and (_stands(poses, "cm") or _stands(poses, "mm"))
+
     def _units(self, reading: Reading, neck: Neck) -> tuple[str, str]:
         group, usual = self._track.position, _usual_unit(reading)
-        if self._options.units or self._layout.is_plain:
-            return self._options.units or "m", ""
+        if self._options.units:
+            return self._options.units, ""
         if not group or group.unit or self._printer or not len(self._t):
             return usual, ""
         poses = self._poses(reading)
         has_rig = self._layout.tracks[-1].role == "rig"
         speed = 0.0 if has_rig else median_speed(self._t, poses[:, :3])
+        if self._layout.is_plain:
+            if self._is_giant(poses, neck):
+                raise _question("units", "its head does not move as it would in m")
+            return "m", ""
         units = [unit for unit, m in METRES_PER_UNIT.items() if speed * m < _MAX_HEAD_MPS]
         if neck.agreement > _AGREEMENT:
             units = [unit for unit in units if _fits(neck, unit)] or units

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from firmware_io.jit import Floats
+from firmware_io.tables.clock import is_packed, unpacked
 from firmware_io.tables.layout import Layout
 from firmware_io.tables.plain import LARGEST
 from firmware_io.tables.reading import Columns
@@ -30,6 +31,9 @@ class RowSource:
         self._places = {column: place for place, column in enumerate(wanted, DEVICE + 1)}
         self._parser = RowParser(layout.header, wanted, converters, reach=max(needed, default=0))
         self._first = [self._parser.parse(text) for text in islice(self._chunks(), _FIRST_CHUNKS)]
+        self.is_packed = False  # until the times have been seen as they are written
+        if len(timing.columns) == 1 and not (timing.step_s or timing.is_interval):
+            self.is_packed = is_packed(self.blocks())
         self.first_rows = np.concatenate(list(islice(self.blocks(), len(self._first))))
 
     def columns(self, rows: Floats) -> Columns:
@@ -61,6 +65,8 @@ class RowSource:
                 sums_s = np.cumsum(np.append(elapsed_s, np.where(is_step, t, 0.0)))
                 t, elapsed_s = np.where(is_step, sums_s[1:], np.nan), sums_s[-1]
             rows[:, TIME] = np.where(np.abs(t) < LARGEST, t, np.nan)
+            if self.is_packed:
+                rows[:, TIME] = unpacked(rows[:, TIME])
             yield rows
 
     def _chunks(self) -> Iterator[str]:

@@ -44,6 +44,8 @@ def read_chunks(path: Path) -> Iterator[str]:
     with path.open(encoding="utf-8-sig", errors="replace") as file:
         text = file.read(CHUNK_CHARS)
         if len(_CONTROL.findall(text, 0, 4096)) > len(text[:4096]) / 50:
+            if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z", ".tgz"):
+                raise DataError(f"{path} is compressed. Unpack it first.")
             raise DataError(
                 f"{path} is not UTF-8 text. Save a spreadsheet or UTF-16 file as CSV UTF-8; "
                 "for a raw serial capture, name its tracker with --tracker."

@@ -1,8 +1,6 @@
 """Which column tells the time, and in what unit."""
 
-import math
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,21 +12,24 @@ from firmware_io.tables.header import Header
 from firmware_io.tables.headerless import NotARecording
 from firmware_io.tables.options import SECONDS_PER_UNIT, ReadOptions
 from firmware_io.tables.rows import Converter
+from firmware_io.tables.stamps import choose_reader, whole_number_from
 from firmware_io.tables.words import words_of
 
-_CLOCK_TEXT = re.compile(
-    r"(?:(?:\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[a-z]{3,9} \d\d?,? \d{4})"
-    r"[-T_, ]{1,3}(\d\d?)[-:._]|(\d{1,9}):)?"
-    r"(\d\d?)[-:._](\d\d)(?:[.,:_-](\d+))?\s*([AP]M)?\s*(?:Z|UTC|([-+]\d\d):?(\d\d))?",
-    re.I,
-)
 _STATED_RATE = re.compile(
     r"(\d+(?:[.,]\d+)?)\W{0,3}(?:hz|fps)\b|(?:rate|frequency|fps)(?:\W*hz)?\W+(\d+(?:\.\d+)?)", re.I
 )
 # What one step between poses can be in each unit: 1 Hz to 1 kHz, less where two units could fit.
 _STEPS = {"s": (5e-4, 0.9), "ms": (2.0, 900), "us": (900, 6e4), "ns": (9e5, 9e8)}
 # A reading of a calendar clock in this century is known by its size.
-_EPOCHS = {"s": (9e8, 4e9), "ms": (9e11, 4e12), "ticks": (1.2e17, 6.7e17), "us": (9e14, 4e15)}
+_EPOCHS = {
+    "s": (9e8, 4e9),
+    "ms": (9e11, 4e12),
+    "ticks": (1.2e17, 6.7e17),
+    "us": (9e14, 4e15),
+    "day": (36_526, 73_000),  # a spreadsheet's
+}
+# With rows over 2 s apart, `t` is believed to be in seconds only if its first rows span no more.
+_SPARSE_MOTION_S, _SPARSE_REPORTS_S = 3600, 86_400
 
 
 @dataclass(frozen=True)
@@ -43,37 +44,21 @@ class Timing:
     converters: dict[int, Converter] = field(default_factory=dict)
 
 
-def clock_seconds(cell: str) -> float:
-    """Seconds since midnight from a time as text. The date is not needed, so any style will do."""
-    match = _CLOCK_TEXT.fullmatch(cell.strip()[:64])
-    if not match or not (match[1] or ":" in cell):
-        return math.nan
-    dated_hour, hour, minute, second, fraction, half, zone_hours, zone_minutes = match.groups()
-    hours = float(dated_hour or hour or 0)
-    if half:
-        hours = hours % 12 + 12 * (half.upper() == "PM")
-    if zone_hours:
-        hours -= int(zone_hours) + int(zone_hours[0] + zone_minutes) / 60
-    return hours * 3600 + int(minute) * 60 + float(f"{second}.{fraction or 0}")
-
-
 def find_timing(
-    header: Header, options: ReadOptions, taken: set[int], rows_per_instant: int, default_hz: float
+    header: Header,
+    options: ReadOptions,
+    taken: set[int],
+    rows_per_instant: int,
+    default_hz: float,
+    has_motion: bool,
 ) -> Timing:
     """`taken` columns hold poses, and `default_hz` is the layout's own rate, or zero."""
     words = {i: set(words_of(name)) for i, name in enumerate(header.names) if i not in taken}
     words = {i: name for i, name in words.items() if name.isdisjoint(known.PARTS)}
-    if not options.rate_hz:
-        clocks = [
-            clock
-            for i, name in words.items()
-            if name & known.TIMES or (name and name <= known.TIME_UNITS.keys() | {"header"})
-            if (clock := _Clock.of(header, i, name, rows_per_instant))
-        ]
-        if clocks:
-            best = max(clocks, key=lambda clock: clock.merit)
-            unit = options.time_unit or best.unit or best.infer_unit(has_poses=bool(taken))
-            return _with_nanoseconds(best.timing(unit), unit, words)
+    if not options.rate_hz and (clock := _best_clock(header, words, rows_per_instant)):
+        longest_s = _SPARSE_MOTION_S if has_motion else _SPARSE_REPORTS_S
+        unit = options.time_unit or clock.unit or clock.infer_unit(bool(taken), longest_s)
+        return clock.timing(unit)
     stated = _STATED_RATE.search(" ".join(line[:300] for line in header.lines))
     rate_hz = options.rate_hz or (stated and float((stated[1] or stated[2]).replace(",", ".")))
     if not (rate_hz or default_hz):
@@ -100,56 +85,90 @@ def typical_step(times: Floats) -> float:
     return float(steps[(steps >= 0) & (steps <= limit)].mean())
 
 
+def _best_clock(
+    header: Header, words: dict[int, set[str]], rows_per_instant: int
+) -> "_Clock | None":
+    named = {
+        i: name
+        for i, name in words.items()
+        if name & known.TIMES or (name and name <= known.TIME_UNITS.keys() | {"header"})
+    }
+    clocks = [clock for i in named if (clock := _Clock.of(header, i, named, rows_per_instant))]
+    parts = {column for clock in clocks for column in clock.finer}
+    usable = [clock for clock in clocks if clock.advances and clock.column not in parts]
+    for clock in [] if usable else clocks:
+        steps = np.diff(clock.values)
+        if clock.is_familiar and (steps < 0).sum() > 10 * (steps > 0).sum():
+            raise DataError(f"its column {clock.name} runs backwards. Sort its rows oldest first.")
+    return max(usable, key=lambda clock: clock.merit, default=None)
+
+
 @dataclass(frozen=True)
 class _Clock:
     """A column that might tell the time."""
 
     name: str
     column: int
+    finer: dict[int, float]  # columns that add smaller units to it, and the seconds in each
     values: Floats
     step: float  # between instants
     unit: str | None
+    converter: Converter | None  # where the cells are not plain numbers
     is_text: bool
     is_interval: bool
-    is_whole: bool
+    advances: bool
 
     @staticmethod
-    def of(header: Header, column: int, words: set[str], rows_per_instant: int) -> "_Clock | None":
-        cells, values = header.cells(column), _numbers(header, column)
-        is_text = 2 * len(values) < len(cells)
-        if is_text:
-            values = np.array([t for t in map(clock_seconds, cells) if not math.isnan(t)])
+    def of(
+        header: Header, column: int, named: dict[int, set[str]], rows_per_instant: int
+    ) -> "_Clock | None":
+        cells, words, number = header.cells(column), named[column], header.shape.dialect.number
+        unit = _unit_in(words)
+        reader, values, is_text = choose_reader(cells, number, SECONDS_PER_UNIT[unit or "s"])
+        unit = "s" if is_text else unit
+        converter = None if reader is number else reader
+        if not converter and all(map(str.isdigit, cells[:3])) and np.median(values[:3]) > 2**53:
+            converter = whole_number_from(int(np.median(values[:3])))
+        is_whole = not (values[np.isfinite(values)] % 1).any() and words.isdisjoint(known.STEPS)
+        finer = _finer_columns(header, column, named, unit or "s") if is_whole else {}
+        for other, part_s in finer.items():
+            unit = unit or "s"
+            values += (
+                np.array([*map(number, header.cells(other))]) * part_s / SECONDS_PER_UNIT[unit]
+            )
+        if not len(values := values[np.isfinite(values)]):
+            return None
         lags = (1, len(values) // 4 + 1)
         goes_back = all((values[n:] < values[:-n]).sum() > len(values) / 5 for n in lags)
         rises = (np.diff(values) > 0).sum() > 0.9 * len(values)  # a delta since the start
         is_interval = bool(words & known.STEPS or (goes_back and "frame" in words)) and not rises
         step = typical_step(np.cumsum(values) if is_interval else values) * rows_per_instant
-        if not len(values) or (goes_back and not is_interval) or not (step or len(cells) < 3):
-            return None
-        units = [unit for word, unit in known.TIME_UNITS.items() if word in words]
-        unit = "s" if is_text else next(reversed(units), None)
-        is_whole = all(cell.isdigit() for cell in cells[:3])
-        name = header.names[column]
-        return _Clock(name, column, values, step, unit, is_text, is_interval, is_whole)
+        advances = (is_interval or not goes_back) and bool(step or len(cells) < 3)
+        name = " + ".join(header.names[i] for i in (column, *finer))
+        return _Clock(
+            name, column, finer, values, step, unit, converter, is_text, is_interval, advances
+        )
+
+    @property
+    def is_familiar(self) -> bool:
+        return known.VOCABULARY.issuperset(words_of(self.name))
 
     @property
     def merit(self) -> tuple[bool | float, ...]:
         """Clocks before intervals, fine before coarse, then plain names, then stated units."""
         steps = np.diff(self.values)
         fineness = round(4 * float(np.mean(steps > 0))) if len(steps) else 0
-        is_fraction = self.unit == "ns" and self.values.max() < 1e9 and "sec" in self.name.lower()
-        is_familiar = known.VOCABULARY.issuperset(words_of(self.name))
-        is_whole_clock = not (is_fraction or self.is_interval)
-        return is_whole_clock, self.name == "t", fineness, is_familiar, bool(self.unit)
+        return not self.is_interval, self.name == "t", fineness, self.is_familiar, bool(self.unit)
 
-    def infer_unit(self, has_poses: bool) -> str:
+    def infer_unit(self, has_poses: bool, longest_s: float) -> str:
         size = np.median(self.values)
         for unit, (low, high) in _EPOCHS.items():
             step_s = self.step * SECONDS_PER_UNIT[unit]
             if low <= size < high and 1e-4 < step_s < (2 if has_poses else 120):
                 return unit
         is_plain = self.name.lower() == "t"
-        if not self.step or (is_plain and (self.step <= 2 or not has_poses)):
+        is_sparse = not has_poses and self.step * (len(self.values) - 1) <= longest_s
+        if not self.step or (is_plain and (self.step <= 2 or is_sparse)):
             return "s"
         for unit, (low, high) in _STEPS.items():
             if low <= self.step < high and (has_poses or unit == "s"):
@@ -160,35 +179,37 @@ class _Clock:
         )
 
     def timing(self, unit: str) -> Timing:
-        converters: dict[int, Converter] = {}
-        if self.is_text:
-            converters[self.column], unit = clock_seconds, "s"
-        elif self.is_whole and np.median(self.values) > 2**53:
-            converters[self.column] = _whole_number_from(int(np.median(self.values[:3])))
-        how = "as clock text" if self.is_text else f"in {unit}" + ", summed" * self.is_interval
-        scales = (SECONDS_PER_UNIT[unit],)
-        return Timing(f"{self.name} {how}", (self.column,), scales, 0, self.is_interval, converters)
+        how = " as clock text" if self.is_text else f" in {unit}" * (not self.finer)
+        return Timing(
+            self.name + how + ", summed" * self.is_interval,
+            (self.column, *self.finer),
+            (1.0 if self.is_text else SECONDS_PER_UNIT[unit], *self.finer.values()),
+            is_interval=self.is_interval,
+            converters={self.column: self.converter} if self.converter else {},
+        )
 
 
-def _whole_number_from(origin: int) -> Converter:
-    """A float cannot hold epoch nanoseconds, but it can hold their distance from `origin`."""
-
-    def convert(cell: str) -> float:
-        return float(int(cell) - origin) if re.fullmatch(r"\s*\d{1,30}\s*", cell) else math.nan
-
-    return convert
+def _unit_in(words: set[str]) -> str | None:
+    return next((unit for word, unit in reversed(known.TIME_UNITS.items()) if word in words), None)
 
 
-def _with_nanoseconds(timing: Timing, unit: str, words: dict[int, set[str]]) -> Timing:
-    """ROS writes whole seconds, then the nanoseconds in a column of their own."""
-    column = timing.columns[0]
-    if unit != "s" or not words.get(column + 1, set()) & {"nanosec", "nsec", "nsecs"}:
-        return timing
-    description = f"{timing.description} plus nanoseconds"
-    return replace(timing, description=description, columns=(column, column + 1), scales=(1, 1e-9))
+def _finer_columns(
+    header: Header, column: int, named: dict[int, set[str]], unit: str
+) -> dict[int, float]:
+    """The rest of a split time, such as minute, second and millisecond after an hour."""
+    finer, whole_s = {}, SECONDS_PER_UNIT[unit]
+    allowed = named[column] | known.TIME_UNITS.keys() | (known.TIMES - known.STEPS)
+    near = [i for i in (*range(column + 1, column + 5), column - 1) if i in named]
+    for part in ("min", "s", "ms", "us", "ns"):
+        part_s = SECONDS_PER_UNIT[part]
+        for i in near:
+            if part_s < whole_s and _unit_in(named[i]) == part and named[i] <= allowed:
+                values = _numbers(header, i)
+                if len(values) and np.mean((values >= 0) & (values * part_s < whole_s)) > 0.99:
+                    finer[i], whole_s = part_s, part_s
+    return finer
 
 
 def _numbers(header: Header, column: int) -> Floats:
-    cells: Sequence[str] = header.cells(column)
-    values = np.array([header.shape.dialect.number(cell) for cell in cells])
+    values = np.array([header.shape.dialect.number(cell) for cell in header.cells(column)])
     return np.extract(np.isfinite(values), values)

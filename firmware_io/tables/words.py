@@ -37,6 +37,7 @@ LENGTH_UNITS = _meanings(
     m="m meter meters metre metres",
     cm="cm centimeters centimetres",
     mm="mm millimeters millimetres",
+    ft="ft",
 ) | dict.fromkeys(("in", "inch", "inches"), "in")
 ANGLE_UNITS = _meanings(deg="deg degs degree degrees", rad="rad rads radian radians")
 SPACES = _meanings(tracking="local relative tracking", world="world global")
@@ -59,7 +60,8 @@ TIME_UNITS = _meanings(
     us="us usec micros microsec microsecond microseconds",
     ns="ns nsec nsecs nanos nanosec nanosecond nanoseconds",
     ticks="ticks",
-    min="minutes",
+    min="min mins minute minutes",
+    h="hour hours",
 )
 TIMES = _set("time times timestamp timestamps stamp t ts clock elapsed date utc epoch unix dt zeit")
 STEPS = _set("dt delta interval")
@@ -72,16 +74,22 @@ DEVICES = _set(
 SIGNALS = _meanings(
     speed="speed",
     accel="accel acceleration",
-    turn_rate="turnrate",
+    turn_rate="turnrate turnspeed yawrate",
     report="report fms fmsscore fmsrating",
     mssq="mssq mssqscore",
 )
 SIGNAL_UNITS = {
-    **dict.fromkeys(("", "ms", "mps", "ms2", "mps2", "degs", "dps", "s", "020", "054"), 1.0),
+    **dict.fromkeys(
+        ("", "ms", "mps", "ms2", "mps2", "degs", "degsec", "dps", "s", "020", "054"), 1.0
+    ),
     **dict.fromkeys(("kmh", "kph"), 1 / 3.6),
     **dict.fromkeys(("cms", "cms2"), 0.01),
+    **dict.fromkeys(("fts", "fts2"), 0.3048),
+    **dict.fromkeys(("kn", "knots"), 1852 / 3600),
+    **dict.fromkeys(("rads", "radsec", "radps"), 57.29577951308232),
     "mph": 0.44704,
-    "rads": 57.29577951308232,
+    "g": 9.80665,
+    "rpm": 6.0,
 }
 
 # Patterns for the words of a header or title, or of a file's name, that give its axes away.

@@ -81,6 +81,22 @@ def test_an_existing_file_is_replaced_only_when_asked(sealegs, tmp_path):
     assert output.read_text() == "t,speed\n0,1\n0.5,2\n"
 
 
+def test_a_dash_is_stdout(sealegs, tmp_path):
+    source = tmp_path / "in.csv"
+    source.write_text("Time (ms),speed\n0,1\n500,2\n")
+    assert sealegs("convert", source, "-o", "-").stdout == "t,speed\n0,1\n0.5,2\n"
+
+
+def test_seldom_logged_motion_gives_the_same_dose(sealegs, tmp_path):
+    doses = []
+    for step_s in (0.1, 5):
+        path = tmp_path / f"{step_s}.csv"
+        rows = "".join(f"{t:.1f},3,2,40\n" for t in np.arange(0, 100.01, step_s))
+        path.write_text("t,speed,accel,turn_rate\n" + rows)
+        doses.append(max(event.get("dose") or 0 for event in replayed(sealegs, path)))
+    assert 0 < doses[0] == pytest.approx(doses[1], rel=0.02)
+
+
 def test_a_failure_part_way_leaves_no_file(sealegs, tmp_path):
     source = tmp_path / "in.csv"
     rows = "".join(f"{t},{1:.40f}\n" for t in range(100_000))

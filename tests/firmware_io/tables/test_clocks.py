@@ -3,6 +3,7 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
+from firmware_io.errors import DataError
 from firmware_io.samples import Kind
 from firmware_io.tables import source, text
 from tests.firmware_io.tables.loggers import OPENXR, T, assert_poses, read, table_text
@@ -34,6 +35,8 @@ def times_read(folder, times, name="time"):
         ("timestamp", np.round(T * 1e9) + 2e12),
         ("timestamp", [638_400_000_000_000_000 + round(t * 1e7) for t in T]),
         ("t", T * 1e3),
+        ("timestamp", [f"{45356.5 + t / 86400:.10f}" for t in T]),
+        ("Time (min)", T / 60),
         ("millis", T * 1e3),
         ("Time (µs)", T * 1e6),
         ("Time.deltaTime", np.full(len(T), 1 / 60)),
@@ -54,11 +57,63 @@ def test_numeric_clocks(tmp_path, name, times):
         "%d %b %Y %H:%M:%S.%f",
         "%H:%M:%S:%f",
         "%M:%S.%f",
+        "0 days %H:%M:%S.%f",
+        "%Y%m%d%H%M%S%f",
     ],
 )
 def test_clocks_as_text(tmp_path, style):
     times = [moment.strftime(style) for moment in OVER_MIDNIGHT]
     np.testing.assert_allclose(times_read(tmp_path, times, "DateTime"), T, atol=2e-6)
+
+
+@pytest.mark.parametrize("start", ["09:41:57", "13:59:57", "23:59:57", "10:00:45"])
+@pytest.mark.parametrize(
+    ("names", "style"),
+    [
+        ("Time", "{0:%H%M%S}{1:03}"),
+        ("Time", "{0:%H%M%S}.{1:03}"),
+        ("Time", "{0.hour}:{0.minute}:{0.second}:{1}"),
+        ("Time", "{0:%H:%M:%S}.{1}"),
+        ("Hour,Minute,Second,Millisecond", "{0:%H,%M,%S},{1}"),
+        ("Time,Milliseconds", "{0:%H:%M:%S},{1}"),
+        ("ms,Time", "{1},{0:%H:%M:%S}"),
+    ],
+)
+def test_packed_unpadded_and_split_clocks(tmp_path, start, names, style):
+    moments = [datetime.fromisoformat(f"2024-03-05T{start}") + timedelta(seconds=t) for t in T]
+    times = [style.format(moment, moment.microsecond // 1000) for moment in moments]
+    np.testing.assert_allclose(times_read(tmp_path, times, names), T, atol=1.1e-3)
+
+
+def test_trimmed_fractions_are_not_taken_for_unpadded_ones(tmp_path):
+    times = [f"1:05:{round(t, 3)}" for t in T.tolist()]
+    np.testing.assert_allclose(times_read(tmp_path, times), T, atol=6e-4)
+
+
+def test_minutes_and_seconds_with_two_decimals(tmp_path):
+    times = [f"05:{t:05.2f}" for t in T]
+    np.testing.assert_allclose(times_read(tmp_path, times), T, atol=6e-3)
+
+
+def test_a_gap_of_forty_seconds_is_not_a_packed_clock(tmp_path):
+    true = T + 40 * (T >= 10)
+    np.testing.assert_allclose(times_read(tmp_path, true + 1210), true, atol=1e-6)
+
+
+@pytest.mark.parametrize("start_ms", [0, 5000, 995_000])
+def test_points_between_thousands(tmp_path, start_ms):
+    times = [f"{start_ms + round(t * 1000):,}".replace(",", ".") for t in T]
+    _, samples = read(tmp_path, table_text("Time (ms);speed", [times], "{};1,5"))
+    np.testing.assert_allclose(samples["t"] - samples["t"][0], T, atol=6e-4)
+
+
+def test_reports_by_the_minute(tmp_path):
+    assert read(tmp_path, "Minute,FMS\n0,0\n1,2\n2,4\n")[1]["t"].tolist() == [0, 60, 120]
+
+
+def test_newest_first_is_refused_as_that(tmp_path):
+    with pytest.raises(DataError, match="oldest first"):
+        times_read(tmp_path, T[::-1])
 
 
 def test_epoch_nanoseconds_keep_every_digit(tmp_path):
