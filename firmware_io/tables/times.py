@@ -205,7 +205,7 @@ def _finer_columns(
         for i in near:
             if part_s < whole_s and _unit_in(named[i]) == part and named[i] <= allowed:
                 values = _numbers(header, i)
-                if len(values) and np.mean((values >= 0) & (values * part_s < whole_s)) > 0.99:
+                if len(values) and np.mean((values >= 0) & (values * part_s < whole_s)) > 0.9:
                     finer[i], whole_s = part_s, part_s
     return finer
 

@@ -146,3 +146,9 @@ def test_a_wild_time_costs_only_its_own_row(tmp_path, wild):
 @pytest.mark.parametrize("jump_s", [-10.0, -0.5, 1.7e9])
 def test_time_carries_on_when_the_clock_restarts_or_is_set(tmp_path, jump_s):
     np.testing.assert_allclose(times_read(tmp_path, T + jump_s * (T >= 10)), T, atol=1e-4)
+
+
+def test_a_row_of_totals_does_not_undo_a_split_clock(tmp_path):
+    rows = "".join(f"13:00:0{i // 10},{i % 10}00,3\n" for i in range(30))
+    _, samples = read(tmp_path, f"Time,Milliseconds,speed\n{rows}Total,13500,90\n")
+    np.testing.assert_allclose(samples["t"][samples["kind"] == Kind.MOTION], np.arange(30) / 10)
