@@ -20,8 +20,9 @@ from edge.pipeline import Pipeline
 from edge.settings import Settings
 from firmware_io.jit import Floats
 from firmware_io.samples import Contents, Kind, Samples
+from model_export.calibration import calibration_error
 from model_export.forecast_examples import reports_of, withhold
-from model_export.forecast_fit import FOLDS, calibration_error, fit_forecast, fold_of_each
+from model_export.forecast_fit import FOLDS, fit_forecast, fold_of_each
 
 ASKED_S = np.arange(1.0, RIDE_END_S - HORIZON_S - 1)  # every second whose outcome is on the ride
 THRESHOLDS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8)
@@ -113,9 +114,7 @@ class Study:
         draws = np.random.default_rng(0).multinomial(len(shares), shares, _RESAMPLES)
         aucs = _weighted_aucs(sick, score[known], group, draws)
         low, high = np.percentile(aucs, [2.5, 97.5])
-        error = (
-            f"{calibration_error(sick.astype(float), score[known]):.3f}" if is_probability else ""
-        )
+        error = f"{calibration_error(score[known], sick):.3f}" if is_probability else ""
         return (
             f"| {name} | {roc_auc_score(sick, score[known]):.3f} ({low:.2f}-{high:.2f}) "
             f"| {roc_auc_score(self.sick_soon[well], score[well]):.3f} | {error} |"

@@ -78,7 +78,7 @@ def compare_start_up() -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seconds", type=float, default=50, help="measured in each round")
+    parser.add_argument("--seconds", type=float, default=30, help="measured in each round")
     parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--update-hz", type=float, nargs="*", default=[1, 10])
     args = parser.parse_args()

@@ -1,8 +1,10 @@
-"""Names of body roles, units and axis conventions. Free of NumPy, so `--help` can list them."""
+"""Names of body roles, scales, units and axes. Free of NumPy, so `--help` can list them."""
 
 from dataclasses import dataclass
 
 ROLES = ("head", "torso", "pelvis", "left_hand", "right_hand")
+MAX_FMS = 20.0  # a self-report on the Fast Motion Sickness scale
+MAX_MSSQ = 54.0  # susceptibility, by the short questionnaire
 METRES_PER_UNIT = {"m": 1.0, "cm": 0.01, "mm": 0.001, "in": 0.0254}
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from edge.kernels.forecast import (
     HORIZON_S,
-    MAX_FMS,
     SICK_FMS,
     Coefficients,
     Forecast,
@@ -26,6 +25,7 @@ from edge.kernels.motion import (
     start_motion,
     step_motion,
 )
+from firmware_io.conventions import MAX_FMS
 from firmware_io.jit import Floats, kernel, new_state
 from firmware_io.samples import Kind, Sample, Samples
 

@@ -20,9 +20,10 @@ from edge.forecast import coefficients_of, row_name, shipped_forecast
 from edge.kernels.forecast import HORIZON_S, OVERDUE_GAPS, SICK_FMS, TERMS, UNSTEADY_FMS, Evidence
 from firmware_io.errors import DataError
 from firmware_io.jit import Floats
+from model_export.calibration import calibration_error
 from model_export.forecast_examples import Session, outcomes_of, p_sick_at, trace, withhold
 
-__all__ = ["FOLDS", "Session", "calibration_error", "fit_forecast", "fold_of_each"]
+__all__ = ["FOLDS", "Session", "fit_forecast", "fold_of_each"]
 
 ASSUMED = {
     "unit_accel_mps2": 5.0,
@@ -129,12 +130,6 @@ def fold_of_each(person: NDArray[np.int64]) -> NDArray[np.int64]:
         folds[largest] = sizes.argmin()
         sizes[folds[largest]] += counts[largest]
     return folds[index]
-
-
-def calibration_error(sick: Floats, risk: Floats) -> float:
-    """Mean gap between risk and outcome, over ten equal bands of risk weighted by their use."""
-    bands = np.minimum(risk * 10, 9).astype(int)
-    return float(np.abs(np.bincount(bands, sick - risk)).sum() / len(sick))
 
 
 def _input_sets() -> list[int]:
@@ -247,6 +242,8 @@ def _scores(examples: _Examples, risk: Floats) -> dict[str, dict[str, float]]:
         if len(np.unique(examples.sick[rows])) == 2:
             scores[name] = {
                 "auc": round(float(roc_auc_score(examples.sick[rows], risk[rows])), 3),
-                "calibration_error": round(calibration_error(examples.sick[rows], risk[rows]), 3),
+                "calibration_error": round(
+                    calibration_error(risk[rows], examples.sick[rows] > 0), 3
+                ),
             }
     return scores

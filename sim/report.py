@@ -123,11 +123,10 @@ def _sickness(timeline: Timeline, axis: Axis) -> list[Html]:
 
 
 def _motion(timeline: Timeline, choices: Choices, axis: Axis) -> list[Html]:
-    t, is_virtual = choices.t - TRIAL_S / 2, np.isfinite(choices.msdv)
+    t = choices.t - TRIAL_S / 2
     series = {
-        "Virtual speed (m/s)": (t, np.where(is_virtual, choices.speed_mps, np.nan), "orange"),
+        "Speed in each trial (m/s)": (t, choices.speed_mps, "orange"),
         "MSDV (m/s^1.5)": (t, choices.msdv, "orange"),
-        "Head speed (m/s)": (t, np.where(is_virtual, np.nan, choices.speed_mps), "blue"),
     }
     if motion := timeline.motion:
         series["Head speed (m/s)"] = (motion.t, motion.speed_mps, "blue")

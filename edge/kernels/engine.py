@@ -15,7 +15,7 @@ import math
 from collections.abc import Sequence
 from enum import IntEnum
 
-from edge.kernels.forecast import MAX_FMS, MAX_MSSQ, add_report, set_mssq
+from edge.kernels.forecast import add_report, set_mssq
 from edge.kernels.guard import Verdict
 from edge.kernels.motion import expect_jump, push_motion, push_rig
 from edge.kernels.queue import has_room_for_tick
@@ -31,6 +31,7 @@ from edge.kernels.wearer import (
     run_tick,
     start_wearer,
 )
+from firmware_io.conventions import MAX_FMS, MAX_MSSQ
 from firmware_io.jit import Floats, kernel
 from firmware_io.samples import Kind, Sample
 

@@ -10,12 +10,11 @@ from enum import IntEnum
 from typing import Annotated
 
 from edge.kernels.motion import Motion
+from firmware_io.conventions import MAX_FMS, MAX_MSSQ
 from firmware_io.jit import Floats, kernel
 
 SICK_FMS = 8.0
 HORIZON_S = 30.0
-MAX_FMS = 20.0
-MAX_MSSQ = 54.0
 UNSTEADY_FMS = 4.0  # a report this far from the one before confirms nothing of it
 OVERDUE_GAPS = 1.25  # the next report is overdue after this many times the last gap
 TERMS = (

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import msgpack
 
-from firmware_io.conventions import AXES, Axes
+from firmware_io.conventions import AXES, MAX_FMS, MAX_MSSQ, Axes
 from firmware_io.samples import POSE_KINDS, Kind
 
 MAX_MESSAGE_BYTES = 1400  # fits one Ethernet frame; a full message takes about 550
@@ -14,7 +14,7 @@ _MAX_DEVICE_CHARACTERS = 64
 _MAX_MAGNITUDE = 1e11
 
 _MOTION = ("speed", "accel", "turn_rate")
-_RATINGS = {"mssq": (Kind.MSSQ, 54), "report": (Kind.REPORT, 20)}
+_RATINGS = {"mssq": (Kind.MSSQ, MAX_MSSQ), "report": (Kind.REPORT, MAX_FMS)}
 _JUMPS = {"recentre": Kind.RECENTRE, "teleport": Kind.TELEPORT}
 _KEYS = {"t", "device", "axes", "new_wearer", "pause", *_JUMPS, *_RATINGS, *_MOTION, *POSE_KINDS}
 
@@ -49,7 +49,7 @@ def parse_message(data: bytes) -> Message:
     for key, (kind, highest) in _RATINGS.items():
         if key in fields:
             if not 0 <= (rating := _number(fields[key], key)) <= highest:
-                raise MessageError(f"{key} must be from 0 to {highest}")
+                raise MessageError(f"{key} must be from 0 to {highest:g}")
             parts.append((kind, (rating,)))
     if not fields.keys().isdisjoint(_MOTION):
         motion = tuple(_number(fields[key], key) if key in fields else math.nan for key in _MOTION)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from firmware_io.conventions import MAX_FMS, MAX_MSSQ
 from firmware_io.errors import DataError
 from firmware_io.jit import Floats
 from firmware_io.samples import SAMPLE, Contents, Kind, Samples, pose_kind
@@ -29,7 +30,7 @@ __all__ = ["NotARecording", "Table"]
 _SLACK_S = 0.25
 _PLAIN_SLACK_S = 2.0  # a converted session keeps the order in which tracker and app were heard
 _ENOUGH_STRIDES = 100
-_SCALES = {Kind.REPORT: ("FMS", 20), Kind.MSSQ: ("MSSQ-short", 54)}
+_SCALES = {Kind.REPORT: ("FMS", int(MAX_FMS)), Kind.MSSQ: ("MSSQ-short", int(MAX_MSSQ))}
 _NORM_ERROR = 0.2  # old versions of Unity print one decimal
 
 Part = tuple[Kind, np.ndarray, Floats]  # a kind, the rows that have one, and values for every row

@@ -17,9 +17,8 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from edge.kernels.forecast import MAX_FMS, MAX_MSSQ
 from edge.kernels.wearer import start_wearer
-from firmware_io.conventions import AXES
+from firmware_io.conventions import AXES, MAX_FMS, MAX_MSSQ
 from firmware_io.jit import Floats, Function, layout
 from firmware_io.samples import Kind
 from model_export.native.executor import Program

@@ -13,8 +13,9 @@ from edge.model_file import load_model
 from edge.pipeline import Pipeline
 from firmware_io.errors import DataError
 from firmware_io.samples import Contents, Kind, make_samples, merge
+from model_export.calibration import calibration_error
 from model_export.forecast_examples import outcomes_of, trace, withhold
-from model_export.forecast_fit import Session, calibration_error, fit_forecast, fold_of_each
+from model_export.forecast_fit import Session, fit_forecast, fold_of_each
 
 SHIPPED = shipped_forecast()
 
@@ -96,7 +97,7 @@ def test_folds_keep_a_person_together():
 
 def test_calibration_error_does_not_let_bands_cancel():
     sick, risk = np.array([0, 1, 0, 1.0]), np.array([0.25, 0.25, 1.0, 1.0])
-    assert calibration_error(sick, risk) == pytest.approx((0.25 + 0.5) / 2)
+    assert calibration_error(risk, sick) == pytest.approx((0.25 + 0.5) / 2)
 
 
 def test_an_outcome_is_the_report_30_s_later():
