@@ -7,7 +7,7 @@ from edge.commands.arguments import add_output_arguments, positive
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
-        "--speed", type=positive, default=12, metavar="N", help="times real time (default 12)"
+        "--speed", type=positive, default=15, metavar="N", help="times real time (default 15)"
     )
     add_output_arguments(parser)
 
