@@ -23,11 +23,12 @@ _DURATION_S = 130
 _ONSET_S = (40, 100)
 _WEARER_SEED = 2027  # not one of the demo model's training cohort
 _MSSQ = 25
+_TRIAL_S, _SPRINT_S = 8, 6
 _DRIVING_TRIALS = {2, 4, 5, 7, 8, 9, 11, 12, 13, 15}
 
 
 class _Game:
-    """Sends virtual motion over UDP as an app would: spells of driving, with rests between."""
+    """Sends virtual motion over UDP as an app would: sprints round a bend, with rests between."""
 
     due_s = math.inf
 
@@ -42,12 +43,10 @@ class _Game:
         self._now_s = entry[1]
 
     def tend(self) -> None:
-        t = self._now_s
-        driving = (t + 1) // 8 in _DRIVING_TRIALS
-        speed, turn_rate = 7 + 5 * math.sin(1.5 * t), abs(90 * math.sin(0.7 * t))
-        self._socket.send(
-            msgpack.packb({"speed": driving * speed, "turn_rate": driving * turn_rate})
-        )
+        trial, into_s = divmod(self._now_s, _TRIAL_S)
+        is_driving = trial in _DRIVING_TRIALS and into_s < _SPRINT_S
+        throttle = is_driving * math.sin(math.pi * into_s / _SPRINT_S) ** 2
+        self._socket.send(msgpack.packb({"speed": 16 * throttle, "turn_rate": 130 * throttle}))
 
     def close(self) -> None:
         self._socket.close()
