@@ -73,7 +73,8 @@ $(DEV): $(RUNTIME)
 
 # The interpreter that older devices have. It has no wheel past Python 3.11; its tests then skip.
 $(LEGACY):
-	$(PYTHON) -m venv .venv-legacy
-	.venv-legacy/bin/python $(INSTALL) numpy==1.26.4 'numba>=0.68,<0.69' msgpack pyserial \
-		'tflite-runtime==2.14.0; python_version < "3.12"'
-	touch $@
+	if $(PYTHON) -c 'import sys; sys.exit(sys.version_info >= (3, 12))'; then \
+		$(PYTHON) -m venv .venv-legacy && .venv-legacy/bin/python $(INSTALL) \
+			numpy==1.26.4 tflite-runtime==2.14.0 'numba>=0.68,<0.69' msgpack pyserial; \
+	fi
+	mkdir -p .venv-legacy && touch $@
