@@ -48,6 +48,7 @@ class Settings:
     seed: int = _number(0, 0, 2**32, "seed of the particle filter")
 
     def __post_init__(self) -> None:
+        object.__setattr__(self, "outcome", str(self.outcome).lower())
         for setting in fields(self):
             value, rule = getattr(self, setting.name), setting.metadata
             if "choices" in rule:

@@ -15,9 +15,9 @@ def parse(tmp_path, text, *flags, recorded=None):
 
 
 def test_flags_beat_the_file_which_beats_a_recording(tmp_path):
-    text = '\ufeffUpdate-Hz = 10\r\nmssq = 20\nmodel = "demo"\nemit = ["-"]'
+    text = '\ufeffUpdate-Hz = 10\r\nmssq = 20\noutcome = "MSDV"\nmodel = "demo"\nemit = ["-"]'
     settings, args = parse(tmp_path, text, "--mssq", "0", recorded={"update_hz": 2, "seed": 5})
-    assert settings == Settings(update_hz=10, mssq=0, seed=5)
+    assert settings == Settings(update_hz=10, mssq=0, seed=5, outcome="msdv")
     assert (args.model, args.emit) == ("demo", ["-"])
 
 
