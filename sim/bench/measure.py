@@ -27,7 +27,7 @@ def measure(model_source: str, update_hz: float, load: Load) -> dict[str, Any]:
     model, settings = load_model(model_source), Settings(update_hz=update_hz)
     with tempfile.TemporaryDirectory() as folder, load.play() as playing:
         notebook = Path(folder, "input")
-        subject = [sys.executable, "-m", "sim.bench.subject", playing.source_url]
+        subject = [sys.executable, "-P", "-m", "sim.bench.subject", playing.source_url]
         observed = observe([*subject, model_source, str(update_hz), str(notebook)], load, playing)
         entries = pickle.loads(notebook.read_bytes())
     device = describe_device()  # while it is still warm

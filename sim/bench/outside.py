@@ -67,7 +67,7 @@ def time_to_first_byte(command: Sequence[str], **environment: str) -> tuple[floa
 
 def start_up(model: str, cold: bool) -> tuple[float, float]:
     """From starting `sealegs run` to its `hello`. A tracker's handshake would come on top."""
-    command = [sys.executable, "-m", "sealegs", "run", "udp://127.0.0.1:0", "--model", model]
+    command = [sys.executable, "-P", "-m", "sealegs", "run", "udp://127.0.0.1:0", "--model", model]
     with tempfile.TemporaryDirectory() as empty:
         return time_to_first_byte(command, **({"SEALEGS_CACHE": empty} if cold else {}))
 
