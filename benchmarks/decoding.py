@@ -38,7 +38,7 @@ def main() -> None:
         sensors = len(address.roles)
         poses = simulate_wearer(np.zeros(_INSTANTS), 60, seed=0, sensors=sensors)
         frames = encode(address.scheme, poses, text=address.format == "ascii")
-        is_stream = address.scheme != "opentrack"
+        is_stream = not address.is_udp
         record = f"{_best_ns(url, [b''.join(frames)]) / sensors:.0f}" if is_stream else "-"
         print(f"{url:32}{record:>12}{_best_ns(url, frames):12.0f}")
 

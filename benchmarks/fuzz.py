@@ -189,7 +189,7 @@ def targets() -> dict[str, Target]:
         frames = encode(address.scheme, poses[:, : len(address.roles)], text="ascii" in url)
         name, stream = f"{address.scheme}-{number}", [b"".join(frames)]
         found[f"codec-{name}"] = Target(stream, mutate_bytes, partial(_decode, url))
-        if address.scheme != "opentrack":
+        if not address.is_udp:
             read = partial(_read_recording, ReadOptions(tracker=url))
             found[f"capture-{name}"] = Target(stream, mutate_bytes, read)
     pose = poses[0, 0].tolist()

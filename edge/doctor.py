@@ -198,7 +198,7 @@ def _attempt(check: str, action: Callable[[], str]) -> Finding:
 
 
 def _is_serial(tracker: TrackerAddress) -> bool:
-    return tracker.scheme != "opentrack" and bool(tracker.port)
+    return not tracker.is_udp and bool(tracker.port)
 
 
 def _check_tracker(tracker: TrackerAddress, holder: str | None) -> str:

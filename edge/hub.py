@@ -35,7 +35,7 @@ class Hub:
         pipeline = pipeline or self._welcome(wearer)
         pipeline.device = self._device_name(wearer)
         events = pipeline.push(samples)
-        if self._stream_start != self._stream_start:
+        if math.isnan(self._stream_start):
             self._share_start(pipeline.stream_start)
         return events
 

@@ -65,7 +65,7 @@ class LiveLoop:
         time_scale: float = 1.0,
         clock: Callable[[], float] | None = None,
     ) -> None:
-        self.stopping = False
+        self._stopping = False
         self._sources, self._consumers, self._time_scale = sources, consumers, time_scale
         self._started_s = self._ticked_s = 0.0
         self._clock = clock or (lambda: (time.monotonic() - self._started_s) * time_scale)
@@ -100,7 +100,7 @@ class LiveLoop:
     def _loop(self, duration_s: float) -> None:
         clock, ms_per_s = self._clock, 1000 / self._time_scale
         now_s = tend_s = awake_s = clock()
-        while now_s < duration_s and not self.stopping:
+        while now_s < duration_s and not self._stopping:
             if now_s >= tend_s:
                 self._tend(now_s)
                 tend_s = now_s + 0.9 * _TICK_S  # so that it shares a wake-up with the next read
@@ -163,4 +163,4 @@ class LiveLoop:
         if number == signal.SIGUSR1:
             self._wants_new_wearer = True
         else:
-            self.stopping = True
+            self._stopping = True

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.alert_defaults import CAUTION, HYSTERESIS, WARNING
+from firmware_io.conventions import MAX_MSSQ
 from firmware_io.errors import UsageError
 
 UPDATE_RATES_HZ = (0.1, 0.2, 0.5, 1, 2, 5, 10)
@@ -34,7 +35,9 @@ def _choice(default: object, choices: tuple[object, ...], meaning: str) -> Any:
 
 @dataclass(frozen=True)
 class Settings:
-    mssq: float | None = _number(None, 0, 54, "the first wearer's susceptibility (MSSQ-short)")
+    mssq: float | None = _number(
+        None, 0, int(MAX_MSSQ), "the first wearer's susceptibility (MSSQ-short)"
+    )
     update_hz: float = _choice(1.0, UPDATE_RATES_HZ, "estimates a second")
     caution: float = _number(CAUTION, 0.01, 0.99, "probability that raises a caution")
     warning: float = _number(WARNING, 0.01, 0.99, "probability that raises a warning")

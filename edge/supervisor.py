@@ -18,7 +18,7 @@ class Supervisor:
 
     def __init__(self, address: TrackerAddress, watch: Callable[[int, bool, bool], None]) -> None:
         self.address = address
-        self.is_serial = address.scheme != "opentrack"
+        self.is_serial = not address.is_udp
         self.link: Link | None = None
         self.fd = -1
         self._watch = watch

@@ -38,12 +38,6 @@ def inverse(q: Quaternion) -> Quaternion:
 
 
 @kernel
-def rotate(q: Quaternion, v: Vector) -> Vector:
-    x, y, z, _ = multiply(multiply(q, (v[0], v[1], v[2], 0.0)), inverse(q))
-    return x, y, z
-
-
-@kernel
 def from_angles(yaw: float, pitch: float, roll: float) -> Quaternion:
     """Ry(yaw) Rx(pitch) Rz(roll): turn left, look up, tilt toward the left shoulder."""
     sy, cy = math.sin(yaw / 2), math.cos(yaw / 2)

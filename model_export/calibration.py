@@ -6,11 +6,11 @@ import numpy as np
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 
+from edge.kernels.wearer import LOGIT_MARGIN
 from firmware_io.jit import Floats
 from model_export.scores import Predictions
 from model_export.splits import Flags, Indices
 
-_OUTPUT_MARGIN = 1 / 512  # an int8 output tells nothing closer to 0 or 1 than this
 _BINS = 10
 
 
@@ -54,4 +54,4 @@ def calibration_error(probability: Floats, sick: Flags) -> float:
 
 
 def _log_odds(output: Floats) -> Floats:
-    return np.asarray(logit(np.clip(output, _OUTPUT_MARGIN, 1 - _OUTPUT_MARGIN)), float)
+    return np.asarray(logit(np.clip(output, LOGIT_MARGIN, 1 - LOGIT_MARGIN)), float)

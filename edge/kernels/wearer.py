@@ -21,7 +21,7 @@ from firmware_io.jit import kernel
 TICKS_PER_S = 10
 _HEARTBEAT_TICKS = 50
 _RESUME_S = 1.0  # how long after a pause the app has to send motion again
-_LOGIT_MARGIN = 1 / 512  # half an int8 step: keeps a saturated output finite
+LOGIT_MARGIN = 1 / 512  # half an int8 step: keeps a saturated output finite
 
 
 class Clock:
@@ -115,7 +115,7 @@ def run_tick(wearer: Wearer, network_ran: bool) -> None:
     if warmup < 1.0:
         wearer.p_sick = math.nan
     elif network_ran:
-        p = min(max(window.probability, _LOGIT_MARGIN), 1.0 - _LOGIT_MARGIN)
+        p = min(max(window.probability, LOGIT_MARGIN), 1.0 - LOGIT_MARGIN)
         logit = wearer.slope * math.log(p / (1.0 - p)) + wearer.intercept
         wearer.p_sick = 1.0 / (1.0 + math.exp(-logit))
     step_motion(wearer.motion, tick_s)

@@ -129,7 +129,7 @@ def _refuse_changes(
 
 
 def _serial_tracker(url: str) -> TrackerAddress | None:
-    if is_socket_url(url) or (tracker := parse_tracker(url)).scheme == "opentrack":
+    if is_socket_url(url) or (tracker := parse_tracker(url)).is_udp:
         return None
     if not tracker.port.startswith("/"):
         raise UsageError(f"{url} names no port. Write it like {tracker.scheme}:///dev/ttyUSB0.")

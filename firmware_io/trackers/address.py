@@ -78,6 +78,11 @@ class TrackerAddress:
         return Contents(self.roles, has_position=bool(self.position))
 
     @property
+    def is_udp(self) -> bool:
+        """Datagrams on a socket, where every other tracker is a byte stream on a serial port."""
+        return self.scheme == "opentrack"
+
+    @property
     def station_numbers(self) -> tuple[int, ...]:
         return self.stations or tuple(range(1, len(self.roles) + 1))
 
@@ -93,7 +98,7 @@ class TrackerAddress:
     @property
     def line_rate_hz(self) -> float:
         """The most instants a second that the link can carry."""
-        if self.scheme == "opentrack":
+        if self.is_udp:
             return MAX_RATE_HZ
         return self.baud / (BITS_PER_BYTE * self.record_bytes * len(self.roles))
 
@@ -144,7 +149,7 @@ def parse_tracker(url: str) -> TrackerAddress:
     options.setdefault("roles", ROLES[:sensors])
     address = replace(address, **options, mounts=tuple(mounts.items()))
     _check_sensors(address, sensors)
-    return _with_endpoint(address) if scheme == "opentrack" else address
+    return _with_endpoint(address) if address.is_udp else address
 
 
 def _plain_address(scheme: str, port: str) -> TrackerAddress:

@@ -39,7 +39,7 @@ class Link(Protocol):
 
 def connect(address: TrackerAddress) -> Link:
     """Open the tracker, set it up and wait until every sensor has sent a pose."""
-    link = _UdpLink(address) if address.scheme == "opentrack" else _SerialLink(address)
+    link = _UdpLink(address) if address.is_udp else _SerialLink(address)
     with ExitStack() as on_failure:
         on_failure.callback(link.close)
         link.start()

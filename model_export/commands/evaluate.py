@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 from dataclasses import replace
 from pathlib import Path
 
@@ -47,7 +46,6 @@ def run(args: argparse.Namespace) -> None:
         sensors, positions = model.features.sensors, model.features.needs_position
         options = replace(options, sensors=sensors, orientation_only=not positions)
     dataset = load_dataset(args.data, options, note)
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     # After the data: TensorFlow is slow to load.
     from model_export.evaluation import Plan, compare, score_file, with_score
     from model_export.evaluation_report import as_text, write_report

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -39,7 +38,6 @@ def run(args: argparse.Namespace) -> None:
     dataset = replace(
         dataset, data=args.description or dataset.data, credit=args.credit or dataset.credit
     )
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
     from model_export.training import train  # after the data: TensorFlow is slow to load
 
     model = train(dataset, args.network, args.output.stem, args.seed, args.epochs, note)

@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from edge.cli import note
+from edge.commands.arguments import positive
 from firmware_io.errors import UsageError
 from firmware_io.tables.options import add_read_arguments, read_options_from
 
@@ -44,10 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "sensors, roles, rate, baud, scale and format, as in 'flock?sensors=3'",
     )
     parser.add_argument("file", metavar="FILE", nargs="?", type=Path, help="a recording to play")
-    parser.add_argument(
-        "--seconds", type=_positive, default=300, help="of a simulated wearer (300)"
-    )
-    parser.add_argument("--speed", type=_positive, default=1.0, help="times real time (1)")
+    parser.add_argument("--seconds", type=positive, default=300, help="of a simulated wearer (300)")
+    parser.add_argument("--speed", type=positive, default=1.0, help="times real time (1)")
     parser.add_argument("--link", type=Path, metavar="PATH", help="a stable name for the pty")
     parser.add_argument("--standalone", action="store_true", help="a Flock unit with no bus")
     groups = "; ".join(f"{group} ({names})" for group, names in FAULTS.items())
@@ -59,7 +58,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help=f"inject a fault, a group of them or all; may be repeated: {groups}",
     )
     parser.add_argument(
-        "--fault-every", type=_positive, default=10.0, metavar="S", help="seconds apart (10)"
+        "--fault-every", type=positive, default=10.0, metavar="S", help="seconds apart (10)"
     )
     parser.add_argument("--seed", type=int, default=0, help="picks the wearer and the faults (0)")
     add_read_arguments(parser)
@@ -77,8 +76,7 @@ def run(args: argparse.Namespace) -> None:
     )
     planned = [name for name in faults if name not in FAULTS["timing"].split()]
     episodes = plan_faults(planned, len(poses), address.rate_hz, args.fault_every, args.seed)
-    is_udp = address.scheme == "opentrack"
-    options = [] if is_udp else [f"baud={address.baud}"]
+    options = [] if address.is_udp else [f"baud={address.baud}"]
     options += ["format=ascii"] * (address.format == "ascii")
     options += ["position=none"] * (not has_position and "position" in address.tracker.options)
     emulator = Emulator(
@@ -89,7 +87,7 @@ def run(args: argparse.Namespace) -> None:
         roles=address.roles,
         options="&".join(options),
         link=args.link,
-        udp_port=address.endpoint[1] if is_udp and ":" in args.device.split("?")[0] else 0,
+        udp_port=address.endpoint[1] if address.is_udp and ":" in args.device.split("?")[0] else 0,
         scale_in=address.scale,
         standalone=args.standalone,
         damage=partial(damage_frames, episodes=episodes + outages, sensors=len(address.roles)),
@@ -162,25 +160,18 @@ def _fault_names(given: list[str]) -> list[str]:
 def _check(address: TrackerAddress, faults: list[str], args: argparse.Namespace) -> None:
     from firmware_io.trackers.address import parse_tracker
 
-    is_udp = address.scheme == "opentrack"
-    honoured = ("roles", "rate", "baud", "scale", "format", *["port"] * is_udp)
+    honoured = ("roles", "rate", "baud", "scale", "format", *["port"] * address.is_udp)
     plain = parse_tracker(address.scheme)
     if replace(plain, **{name: getattr(address, name) for name in honoured}) != address:
         raise UsageError(
             "An emulator takes only sensors, roles, rate, baud, scale and format. "
             "Give other options to `sealegs run`, and name the port with --link."
         )
-    if is_udp and (args.link or address.endpoint[0] != "127.0.0.1"):
+    if address.is_udp and (args.link or address.endpoint[0] != "127.0.0.1"):
         raise UsageError("opentrack is emulated over loopback. Give opentrack://127.0.0.1:PORT.")
-    if "unplug" in faults and not is_udp and not args.link:
+    if "unplug" in faults and not address.is_udp and not args.link:
         raise UsageError("A pty changes its name when replugged. Add --link PATH.")
     if args.standalone and (
         address.scheme != "flock" or len(address.roles) > 1 or address.scale == 144
     ):
         raise UsageError("--standalone is one Flock unit with its own transmitter. Leave it out.")
-
-
-def _positive(text: str) -> float:
-    if not 0 < float(text) < math.inf:
-        raise argparse.ArgumentTypeError("must be a positive number")
-    return float(text)

@@ -73,7 +73,7 @@ class Emulator:
         self._link, self._udp_port, self._damage, self._burst_s = link, udp_port, damage, burst_s
         self._scale_in = _flock_scale(poses, scale_in) if scheme == "flock" else 0
         self._standalone = standalone
-        self._byte_s = 0.0 if scheme == "opentrack" else BITS_PER_BYTE / self.address.baud
+        self._byte_s = 0.0 if self.address.is_udp else BITS_PER_BYTE / self.address.baud
         self._new_device().encode(poses[:1], 0)  # load the kernels before a client is waiting
 
     @property
@@ -83,7 +83,7 @@ class Emulator:
 
     def __enter__(self) -> Self:
         self.device = self._new_device()
-        is_udp = self.address.scheme == "opentrack"
+        is_udp = self.address.is_udp
         self._wire = Loopback(self._udp_port) if is_udp else Pty(self.address.baud, self._link)
         self.address = replace(self.address, port=self._wire.place)
         self._udp_port = self.address.endpoint[1] if is_udp else 0
