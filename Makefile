@@ -4,11 +4,11 @@ RUNTIME := .venv/.runtime
 DEV := .venv/.dev
 LEGACY := .venv-legacy/.ready
 INSTALL := -m pip install --quiet --disable-pip-version-check
-MEASURE := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks
+MEASURE := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m
 
-.PHONY: demo test lint unity test-arm fuzz soak model-default model-demo forecast bench bench-full \
-	bench-live bench-commands bench-decoding tables export-figures forecast-figures ifep-figures \
-	native-figures
+.PHONY: demo test test-quick lint unity bindings test-arm fuzz soak model-default model-demo \
+	forecast bench bench-full bench-live bench-commands bench-decoding tables export-figures \
+	forecast-figures ifep-figures native-figures
 
 demo: $(RUNTIME)
 	$(BIN)/sealegs demo
@@ -24,41 +24,50 @@ lint: $(DEV)
 unity: $(RUNTIME)
 	$(BIN)/python deploy/unity/pack.py $(ARGS)
 
+bindings: $(RUNTIME)
+	$(BIN)/python -m tools.bindings
+
 # Long checks.
 
 test-arm: $(RUNTIME)
-	$(MEASURE).arm_replay $(ARGS)
+	$(MEASURE) tools.arm_replay $(ARGS)
 
 fuzz: $(RUNTIME)
-	NUMBA_BOUNDSCHECK=1 SEALEGS_CACHE=build/fuzz/cache $(MEASURE).fuzz $(ARGS)
+	NUMBA_BOUNDSCHECK=1 SEALEGS_CACHE=build/fuzz/cache $(MEASURE) tools.fuzz $(ARGS)
 
 soak: $(RUNTIME)
-	$(MEASURE).soak $(ARGS)
+	$(MEASURE) tools.soak $(ARGS)
 
-# What ships in edge/models. The default model and the forecast need the public data in ../shared.
+# What ships in edge/model/shipped. The default model and the forecast need the public data in ../shared.
 
 model-default model-demo: model-%: $(DEV)
-	$(MEASURE).models $*
+	$(MEASURE) tools.models $*
 
 forecast: $(DEV)
-	$(MEASURE).dense_fms
+	$(MEASURE) tools.dense_fms
 
-# The figures in docs/.
+# The figures in docs/evidence.md.
 
 bench: $(DEV)
-	$(MEASURE).throughput $(ARGS)
+	$(MEASURE) benchmarks.throughput $(ARGS)
 
 bench-full: $(DEV)
-	$(MEASURE).throughput --full $(ARGS)
+	$(MEASURE) benchmarks.throughput --full $(ARGS)
 
-bench-live bench-commands bench-decoding: bench-%: $(DEV)
-	$(MEASURE).$* $(ARGS)
+bench-live: $(DEV)
+	$(MEASURE) benchmarks.live $(ARGS)
+
+export-figures ifep-figures: %-figures: $(DEV)
+	$(MEASURE) benchmarks.$* $(ARGS)
+
+bench-commands bench-decoding: bench-%: $(DEV)
+	$(MEASURE) tools.figures.$* $(ARGS)
+
+forecast-figures native-figures: %-figures: $(DEV)
+	$(MEASURE) tools.figures.$* $(ARGS)
 
 tables: $(DEV)
-	$(MEASURE).tables $(ARGS)
-
-export-figures forecast-figures ifep-figures native-figures: %-figures: $(DEV)
-	$(MEASURE).$*_figures $(ARGS)
+	$(MEASURE) tools.figures.model_scores $(ARGS)
 
 # Set-up.
 

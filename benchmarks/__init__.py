@@ -1,1 +1,1 @@
-"""Measurements behind the figures in the docs. Not installed with the package."""
+"""Sealegs against its rivals, side by side in one run. Not installed."""

@@ -2,9 +2,7 @@
 
 import sys
 
-sys.modules["scipy"] = None  # type: ignore[assignment]  # as in a plain install
-
-import numba  # noqa: E402
+import numba
 
 
 @numba.njit(cache=True)  # type: ignore[untyped-decorator]

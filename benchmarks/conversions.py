@@ -14,8 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from edge.cli import note
-from edge.network import open_interpreter
+from sealegs.edge.model.interpreter import open_interpreter
 
 CACHE = Path(__file__).parents[1] / "build" / "conversions"
 TFLITE = ("float-looped", "float-unrolled", "int8-looped", "int8-unrolled", "dynamic-unrolled")
@@ -52,12 +51,14 @@ def _build(network: Any, windows: Window, folder: Path) -> None:
     network.save(folder / "network.keras")
     np.save(folder / "calibration.npy", windows)
     for name in TFLITE:
-        note(f"Stock conversion: {name}")
+        print(f"Stock conversion: {name}", file=sys.stderr)
         command = [sys.executable, "-m", __spec__.name, str(folder), name]
         done = subprocess.run(command, capture_output=True, cwd=CACHE.parents[1])
         if done.returncode:
             (folder / f"{name}.log").write_bytes(done.stderr)
-            note(f"  failed with status {done.returncode}; see {folder / name}.log")
+            print(
+                f"  failed with status {done.returncode}; see {folder / name}.log", file=sys.stderr
+            )
     (folder / f"{ONNX}.onnx").write_bytes(_onnx_model(network))
 
 
@@ -117,7 +118,9 @@ def _onnx_model(network: Any) -> bytes:
     ]
     nodes = [
         # An RNN's second output is its last state.
-        helper.make_node(op, [f"x{i}", *inputs], [""] * (op == "RNN") + [f"x{i + 1}"], **options)
+        helper.make_node(
+            op, [f"x{i}", *inputs], ([""] if op == "RNN" else []) + [f"x{i + 1}"], **options
+        )
         for i, (op, inputs, options) in enumerate(stack)
     ]
     graph = helper.make_graph(

@@ -12,12 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.rivals import STREAM_MODELS, paper_model, stock_by_speed
-from edge.cli import note
-from firmware_io.conventions import ROLES
-from sim.bench.load import TrackerLoad
-from sim.bench.measure import measure, percentiles
-from sim.bench.outside import observe, start_up, time_to_first_byte
-from sim.bench.results import LEVELS, aligned
+from sealegs.base.conventions import ROLES
+from sealegs.pages.text import aligned
+from sealegs.sim.bench.load import TrackerLoad
+from sealegs.sim.bench.measure import measure, percentiles
+from sealegs.sim.bench.observer import observe, start_up, time_to_first_byte
+from sealegs.sim.bench.results import LEVELS
 
 _SENSORS, _RATE_HZ, _WARM_UP_S = 3, 100, 20.5
 _FRAME_BYTES = 13 * _SENSORS
@@ -47,10 +47,10 @@ def compare_live(update_hz: float, seconds: float, rounds: int) -> None:
     ours = {"Sealegs, paper": str(paper_model(_SENSORS)), "Sealegs, stream": STREAM_MODELS[3]}
     latencies_us, cpu_percent = defaultdict[str, list[float]](list), defaultdict(list)
     for name, model in list((rivals | ours).items()) * rounds:
-        note(f"{update_hz:g} Hz: {name}")
+        print(f"{update_hz:g} Hz: {name}", file=sys.stderr)
         load = TrackerLoad("flock", ROLES[:_SENSORS], _RATE_HZ, _WARM_UP_S + seconds)
         if name in rivals:
-            found_us, cpu = run_rival(model, "naps" * (name == _NAPPING), update_hz, load)
+            found_us, cpu = run_rival(model, "naps" if name == _NAPPING else "", update_hz, load)
         else:
             result = measure(model, update_hz, load)
             found_us, cpu = result["latencies_us"], result["cpu_percent"]
@@ -60,7 +60,7 @@ def compare_live(update_hz: float, seconds: float, rounds: int) -> None:
     for name, found_us in latencies_us.items():
         levels = percentiles(np.divide(found_us, 1e6)).values()
         rows.append([name, *levels, statistics.mean(cpu_percent[name])])
-    print(aligned(rows), end="\n\n", flush=True)
+    print(aligned(rows, numeric=True), end="\n\n", flush=True)
 
 
 def compare_start_up() -> None:
@@ -73,7 +73,7 @@ def compare_start_up() -> None:
         ["Sealegs, cached", *ours],
         ["Sealegs, cold", *start_up("default", cold=True)],
     ]
-    print(aligned(rows))
+    print(aligned(rows, numeric=True))
 
 
 def main() -> None:

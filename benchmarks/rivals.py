@@ -12,12 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.conversions import Conversion, load_conversions, stock_conversions
-from benchmarks.public_data import ROOT
-from edge.cli import note
-from edge.features import Features, channels_of
-from edge.forecast import shipped_forecast
-from edge.model_file import Card, Model
-from firmware_io.conventions import ROLES
+from sealegs.base.conventions import ROLES
+from sealegs.edge.model.features import Features, channels_of
+from sealegs.edge.model.file import Card, Model
+from sealegs.edge.model.forecast import shipped_forecast
+from tools.public_data import ROOT
 
 STREAM_MODELS = {1: "default", 3: "demo"}
 
@@ -26,7 +25,10 @@ def paper_model(sensors: int) -> Path:
     """Sealegs's export. The stock conversions of the same weights are linked beside it."""
     path = ROOT / "build" / f"paper-{sensors}" / "sealegs.tflite"
     if not path.exists():
-        note(f"Converting `paper` for {sensors} sensor(s); this takes minutes, once.")
+        print(
+            f"Converting `paper` for {sensors} sensor(s); this takes minutes, once.",
+            file=sys.stderr,
+        )
         subprocess.run([sys.executable, "-m", __spec__.name, str(sensors), path], check=True)
     return path
 
@@ -48,8 +50,8 @@ def stock_by_speed(sensors: int) -> dict[str, tuple[Conversion, float]]:
 def _build(sensors: int, path: Path) -> None:
     import keras
 
-    from model_export.export import quantise
-    from model_export.networks import paper_network
+    from sealegs.model_export.tflite.quantise import quantise
+    from sealegs.model_export.training.networks import paper_network
 
     keras.utils.set_random_seed(0)
     features = Features(channels_of(ROLES[:sensors]), scaling="window")

@@ -16,16 +16,18 @@ import numpy as np
 from benchmarks.baseline import BaselinePipeline
 from benchmarks.conversions import Conversion
 from benchmarks.rivals import STREAM_MODELS, paper_model, stock_by_speed
-from edge.consumers import Publisher
-from edge.events import Event, pack_event
-from edge.live import Sources
-from edge.model_file import load_model
-from edge.settings import Settings
-from edge.sinks.output import Output
-from firmware_io.inputs import EntryKind
-from sim.bench.results import aligned
-from sim.emulators import encode
-from sim.wearer import simulate_wearer
+from sealegs.edge.config import RunConfig
+from sealegs.edge.events import pack_event
+from sealegs.edge.kernels.event_schema import Event
+from sealegs.edge.live.loop import Sources
+from sealegs.edge.live.publisher import Publisher
+from sealegs.edge.model.file import load_model
+from sealegs.edge.settings import Settings
+from sealegs.edge.sinks.targets import Targets
+from sealegs.firmware_io.router import EntryKind
+from sealegs.pages.text import aligned
+from sealegs.sim.emulators import encode
+from sealegs.sim.wearer import simulate_wearer
 
 SCALE_IN = 72
 _TURN_S, _WARM_UP_S, _CLIP_S = 10, 30, 300
@@ -42,7 +44,7 @@ class Case(NamedTuple):
     read_s: float = 0.1  # as `sealegs run` reads; 0 is a frame at a time
 
 
-class _Collected(Output):
+class _Collected(Targets):
     """Packs events and keeps them, as the baseline does, where a run would write them."""
 
     packed: list[bytes]
@@ -54,7 +56,7 @@ class _Collected(Output):
 def sealegs_feed(model: str, case: Case) -> Feed:
     """All that `sealegs run` does between reading bytes and writing events."""
     url = f"flock?sensors={case.sensors}&scale={SCALE_IN}&rate={case.rate_hz}"
-    output, settings = _Collected(["-"], live=True), Settings(update_hz=case.update_hz)
+    output, settings = _Collected(RunConfig(), live=True), Settings(update_hz=case.update_hz)
     publisher = Publisher(Sources.parse([url]), load_model(model), settings, output)
     publisher.take((EntryKind.CONNECT, 0.0, 0, url.encode()), None)
     take, kind = publisher.take, int(EntryKind.BYTES)
@@ -128,9 +130,7 @@ def main() -> None:
         runs = [measure(case, fastest[case.sensors], args.seed + i) for i in range(repeats)]
         baseline, stream, paper = np.median(runs, axis=0).tolist()
         rows.append([*case, baseline, stream, paper, baseline / stream, baseline / paper])
-    print(
-        f"\nus of CPU a second of stream; seed {args.seed}; targets 10x and 1.5x\n{aligned(rows)}"
-    )
+    print(f"\nus of CPU a second of stream; seed {args.seed}\n{aligned(rows, numeric=True)}")
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The events, their msgpack form, and saved logs of them.
+"""Events as msgpack and JSON, and saved logs of them.
 
 On the wire an event is an array of its fields in order, and `hello` names those fields. A later
 release may append fields or add types; readers go by the names in the log's own `hello`.
@@ -7,11 +7,13 @@ release may append fields or add types; readers go by the names in the log's own
 import json
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 
 import msgpack
 
-from firmware_io.errors import DataError
+from sealegs.base.errors import DataError, UsageError
+from sealegs.base.files import as_path, reading
+from sealegs.edge.kernels.event_schema import Event, Hello
 
 FORMAT_VERSION = 1
 _MAX_EVENT_BYTES = 1 << 16
@@ -19,90 +21,21 @@ _HELLO_MARK = b"\xa5hello"
 _JSON_HELLO = b'{"type": "hello"'
 
 
-class Hello(NamedTuple):
-    type: str
-    wearer: int
-    t: float
-    version: int
-    model: str
-    architecture: str
-    sensors: list[str]
-    demo_only: bool
-    skill: str
-    auc: float | None
-    auc_interval: list[float] | None
-    update_hz: float
-    fields: dict[str, list[str]]
-
-
-class Estimate(NamedTuple):
-    type: str
-    wearer: int
-    t: float
-    p_sick: float | None
-    risk: float | None
-    dose: float | None
-    mitigation: float
-
-
-class Trial(NamedTuple):
-    type: str
-    wearer: int
-    t: float
-    action: int
-    outcome: int
-    curiosity: float | None
-    curiosity_sd: float | None
-    belief_rest: float
-    belief_accelerate: float
-    informative: bool
-    reason: str | None
-    speed: float
-    msdv: float | None
-
-
-class Alert(NamedTuple):
-    type: str
-    wearer: int
-    t: float
-    level: int
-    probability: float | None
-    evidence: list[str]
-
-
-class Status(NamedTuple):
-    type: str
-    wearer: int
-    t: float
-    state: str
-    warmup: float | None
-    level: int
-    dropped: int
-    corrupt: int
-    missing: list[str]
-    advice: str | None
-    device: str | None = None
-    # Only a live run knows these.
-    unsent: int | None = None
-    refused: int | None = None
-    latency_ms: float | None = None
-    latency_max_ms: float | None = None
-
-
-Event = Hello | Estimate | Trial | Alert | Status
-FIELDS = {
-    kind.__name__.lower(): list(kind._fields) for kind in (Hello, Estimate, Trial, Alert, Status)
-}
-LEVEL_NAMES = ("clear", "caution", "warning")
-
 _pack_single = msgpack.Packer(use_single_float=True).pack
 _pack_double = msgpack.Packer().pack
+_array_header = msgpack.Packer().pack_array_header
 
 
 def pack_event(event: Event) -> bytes:
     """Numbers go as float32, except `t`, which would lose its tenths after twelve days."""
-    array_header = bytes((0x90 + len(event),))
-    return array_header + _pack_double(event[:3])[1:] + _pack_single(event[3:])[1:]  # type: ignore[no-any-return]
+    try:
+        heading, rest = _pack_double(event[:3]), _pack_single(event[3:])
+        # Each part was packed as an array, whose header gives way to one for the whole.
+        count = len(event._fields)
+        packed: bytes = _array_header(count) + heading[1:] + rest[len(_array_header(count - 3)) :]
+    except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
+        raise UsageError("pack_event takes an event as a Pipeline returns it.") from error
+    return packed
 
 
 def json_line(event: dict[str, Any]) -> str:
@@ -113,12 +46,19 @@ def json_line(event: dict[str, Any]) -> str:
 def is_event_log(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(len(_JSON_HELLO))
-    return start == _JSON_HELLO or start[1:].startswith(_HELLO_MARK)
+    return start == _JSON_HELLO or start.find(_HELLO_MARK) in (1, 3)  # after an array's header
 
 
-def read_events(path: Path) -> Iterator[dict[str, Any]]:
+def read_events(path: str | Path) -> Iterator[dict[str, Any]]:
     """Each event of a saved log, by field name. An event cut short at the very end is left out."""
-    with path.open("rb") as file:
+    path = as_path(path)
+    with reading(path):
+        path.stat()  # a wrong path fails here, and not where the first event is taken
+    return _saved_events(path)
+
+
+def _saved_events(path: Path) -> Iterator[dict[str, Any]]:
+    with reading(path), path.open("rb") as file:
         is_json = file.peek(len(_JSON_HELLO)).startswith(_JSON_HELLO)
         yield from _json_events(file, path) if is_json else unpack_events(file.read, str(path))
 
@@ -138,7 +78,7 @@ def _json_events(file: BinaryIO, path: Path) -> Iterator[dict[str, Any]]:
 def unpack_events(
     read: Callable[[int], bytes], name: str, fields: dict[str, list[str]] | None = None
 ) -> Iterator[dict[str, Any]]:
-    """Events from `read` until it runs dry. `fields` serves until the first `hello`."""
+    """Events from `read` until it returns nothing. `fields` names them until the first `hello`."""
     unpacker = msgpack.Unpacker(max_buffer_size=2 * _MAX_EVENT_BYTES)
     count = 0
     try:

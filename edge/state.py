@@ -1,21 +1,24 @@
 """Writes a model and settings into a fresh kernel state, for Python and for the native build."""
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from edge.features import ANGLES, POSITIONS, Features
-from edge.forecast import coefficients_of
-from edge.kernels.engine import RING_SLACK_S
-from edge.kernels.resample import AngleForm
-from edge.kernels.trials import OutcomeSource
-from edge.kernels.wearer import TICKS_PER_S, Wearer
-from edge.model_file import Model
-from edge.settings import Settings
-from firmware_io.conventions import AXES, METRES_PER_UNIT
-from firmware_io.jit import Floats, new_state
-from firmware_io.samples import pose_kind
+from sealegs.base.arrays import Floats, new_state
+from sealegs.base.constants import TICKS_PER_S
+from sealegs.base.conventions import ANGLES, AXES, METRES_PER_UNIT
+from sealegs.edge.kernels.curiosity.trials import OutcomeSource
+from sealegs.edge.kernels.engine import RING_SLACK_S, Need
+from sealegs.edge.kernels.entry import NEED_MASK, start, work
+from sealegs.edge.kernels.signal.resample import AngleForm
+from sealegs.edge.kernels.wearer import Wearer
+from sealegs.edge.model.features import Features
+from sealegs.edge.model.file import Model
+from sealegs.edge.model.forecast import coefficients_of
+from sealegs.edge.settings import Settings
+from sealegs.firmware_io.samples import Samples, pose_kind
 
 
 def signal_state(features: Features, network_ticks: int) -> tuple[Any, Floats]:
@@ -24,7 +27,7 @@ def signal_state(features: Features, network_ticks: int) -> tuple[Any, Floats]:
     wearer = state[0]
     wearer["network_ticks"] = wearer["estimate_ticks"] = network_ticks
     wearer["clock"]["stream_start"] = math.nan
-    wearer["head_index"] = -1
+    wearer["head_index"], wearer["hold_t"] = -1, math.inf
     _set_sensors(wearer["sensors"], features)
     _set_window(wearer["window"], features)
     capacity = features.window_rows + math.ceil(RING_SLACK_S * features.rate_hz)
@@ -50,7 +53,7 @@ def pipeline_state(model: Model, settings: Settings) -> tuple[Any, Floats]:
     state["coefficients"] = coefficients_of(model.forecast)
     for name in ("caution", "warning", "hysteresis"):
         wearer["thresholds"][name] = getattr(settings, name)
-    # A model that can only give the base rate must not call everyone sick when that is over half.
+    # With a slope of 0, p_sick is a constant, which must not mark every trial as sick.
     wearer["trials"]["p_sick_threshold"] = 0.5 if model.slope else 1.0
     wearer["trials"]["outcome_source"] = OutcomeSource[settings.outcome.upper()]
     for name in (
@@ -75,14 +78,14 @@ def _set_sensors(sensors: Any, features: Features) -> None:
     grid["angle_form"] = AngleForm[features.angles.upper()]
     grid["full_turn"] = math.tau * _units_per_radian(features)
     grid["keeps_jumps"] = features.scaling == "fixed" or features.angles in ("wrapped", "positive")
-    parts = [POSITIONS[axis] for axis in axes.order] + list(ANGLES)
-    gains = [sign / METRES_PER_UNIT[features.length_unit] for sign in axes.signs]
-    gains += [sign * _units_per_radian(features) for sign in axes.angle_signs]
+    gains = axes.channel_gains(
+        1 / METRES_PER_UNIT[features.length_unit], _units_per_radian(features)
+    )
     channel_of = {name: index for index, name in enumerate(features.channels)}
     sensors["count"] = len(features.sensors)
     for sensor, role in zip(sensors["each"], features.sensors, strict=False):
         sensor["kind"], sensor["gain"] = pose_kind(role), gains
-        sensor["channel"] = [channel_of.get(f"{role}_{part}", -1) for part in parts]
+        sensor["channel"] = [channel_of.get(f"{role}_{part}", -1) for part in axes.channel_names]
 
 
 def _set_window(window: Any, features: Features) -> None:
@@ -96,3 +99,12 @@ def _set_window(window: Any, features: Features) -> None:
     if features.scaling == "fixed":
         window["is_fixed"] = True
         window["mean"][:count], window["sd"][:count] = features.mean, features.sd
+
+
+def engine_stops(state: Any, ring: Floats, samples: Samples) -> Iterator[int]:
+    """Start a wearer and run `samples` through the engine, for training. Events are discarded.
+
+    Yields each `Need` that stops the engine, so that the caller can read or change the state.
+    """
+    start(state, math.nan)
+    return iter(lambda: work(state, ring, samples) & NEED_MASK, Need.NOTHING.value)  # type: ignore[arg-type]

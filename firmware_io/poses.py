@@ -2,25 +2,20 @@
 
 import numpy as np
 
-from firmware_io.conventions import Axes
-from firmware_io.jit import Floats, kernel
-from firmware_io.rotations import from_angles, to_angles
+from sealegs.base.arrays import Floats
+from sealegs.base.conventions import Axes
+from sealegs.base.jit import kernel
+from sealegs.firmware_io.rotations import from_angles, to_angles
 
 
-def positions_from(source: Floats, axes: Axes) -> Floats:
-    """OpenXR positions (n, 3) from the source's (n, 3), in the same unit."""
-    return np.asarray(source[:, axes.order] * axes.signs, float)
+def poses_from(source: Floats, axes: Axes) -> Floats:
+    """OpenXR poses (n, 7) from the source's, with lengths in the same unit."""
+    return np.asarray(source[:, axes.pose_order] * axes.pose_signs, float)
 
 
-def positions_to(positions: Floats, axes: Axes) -> Floats:
-    """The inverse of `positions_from`."""
-    return np.asarray(positions * axes.signs, float)[:, np.argsort(axes.order)]
-
-
-def quaternions_from(source_xyzw: Floats, axes: Axes) -> Floats:
-    """OpenXR quaternions (n, 4) from the source's."""
-    vectors = axes.handedness * positions_from(source_xyzw[:, :3], axes)
-    return np.column_stack([vectors, source_xyzw[:, 3]])
+def poses_to(poses: Floats, axes: Axes) -> Floats:
+    """The inverse of `poses_from`."""
+    return np.asarray(poses * axes.pose_signs, float)[:, np.argsort(axes.pose_order)]
 
 
 def quaternions_from_angles(yaw_pitch_roll_deg: Floats, axes: Axes) -> Floats:

@@ -2,7 +2,8 @@
 
 import math
 
-from firmware_io.jit import Floats, kernel
+from sealegs.base.arrays import Floats
+from sealegs.base.jit import kernel
 
 Quaternion = tuple[float, float, float, float]
 Vector = tuple[float, float, float]

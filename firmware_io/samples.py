@@ -12,8 +12,8 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from firmware_io.conventions import ROLES
-from firmware_io.jit import Floats, layout
+from sealegs.base.arrays import Floats, layout
+from sealegs.base.conventions import ROLES
 
 
 class Kind(IntEnum):
@@ -31,7 +31,7 @@ class Kind(IntEnum):
     RECENTRE = 9  # tracking space jumps between the last pose and the next
     TELEPORT = 10  # the rig jumps or snap-turns between its last pose and the next
     PAUSE = 11  # 1 paused, 0 resumed
-    NEW_WEARER = 12
+    NEW_WEARER = 12  # the last sample of one person; the next one's number, or 0 for one more
     TICK = 13  # time has passed; 1 where a tracker is meant to be sending
     CORRUPT = 14  # how many frames or messages could not be decoded
     DROPPED = 15  # how many were sound but late, repeated or never arrived
@@ -46,6 +46,7 @@ class Sample:
 SAMPLE = layout(Sample)
 SAMPLE_STRUCT = struct.Struct("=dq7d")  # the same layout, for building one sample quickly
 Samples = NDArray[np.void]
+Block = tuple[int, Samples]  # a wearer and their samples; no samples means that they have left
 POSE_KINDS = {role: kind for kind, role in enumerate((*ROLES, "rig"))}
 
 

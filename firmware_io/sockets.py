@@ -5,7 +5,7 @@ import socket
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from firmware_io.errors import UsageError
+from sealegs.base.errors import UsageError
 
 SOCKET_SCHEMES = ("udp://", "tcp://")
 _RECEIVE_BUFFER_BYTES = 4 << 20

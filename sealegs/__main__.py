@@ -1,6 +1,6 @@
 """`python -m sealegs` is the `sealegs` command."""
 
-from edge.cli import main
+from sealegs.cli.main import main
 
 if __name__ == "__main__":
     raise SystemExit(main())

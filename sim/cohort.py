@@ -2,21 +2,24 @@
 
 import csv
 import json
-from collections.abc import Callable, Sequence
+import logging
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from firmware_io.conventions import AXES, ROLES
-from firmware_io.errors import DataError
-from firmware_io.jit import Floats
-from firmware_io.poses import angles_deg, quaternions_from_angles
-from firmware_io.recordings import Recording, open_recording
-from firmware_io.samples import Contents, Samples, make_samples, merge, pose_kind
-from firmware_io.tables.options import ReadOptions
-from firmware_io.tables.plain import write_plain
-from sim.wearer import LEVER_M, lean_offsets, sickness_sway, simulate_wearer
+from sealegs.base.arrays import Floats
+from sealegs.base.conventions import AXES, ROLES
+from sealegs.base.errors import DataError
+from sealegs.firmware_io.poses import angles_deg, quaternions_from_angles
+from sealegs.firmware_io.recordings.options import ReadOptions
+from sealegs.firmware_io.recordings.plain_table import write_plain
+from sealegs.firmware_io.recordings.recording import Recording, open_recording
+from sealegs.firmware_io.samples import Contents, Samples, make_samples, merge, pose_kind
+from sealegs.sim.wearer import LEVER_M, lean_offsets, sickness_sway, simulate_wearer
+
+log = logging.getLogger(__name__)
 
 RATE_HZ = 60
 _RATING_EVERY_S = 10
@@ -65,20 +68,19 @@ def write_planted(
     design: Design,
     people: Sequence[Path],
     options: ReadOptions,
-    note: Callable[[str], None],
 ) -> int:
-    """Copy real recordings, a file or a folder to a person, and make half of them sick by lot."""
+    """Copy real recordings, a file or a folder to a person, and make a random half sick."""
     rng = np.random.default_rng(design.seed)
     peaks = _peaks(len(people), rng)
     rows = []
     for number, (source, peak) in enumerate(zip(sorted(people), peaks, strict=True), 1):
         name, seed = f"P{number:02}", int(rng.integers(1 << 62))
-        for take, recording in enumerate(_body_recordings(source, options, note), 1):
+        for take, recording in enumerate(_body_recordings(source, options), 1):
             samples = recording.samples()
             plant_sway(samples, peak, design, seed, recording.contents)
             write_plain(folder / f"{name}_take{take}.csv", [samples], recording.contents)
         rows.append((name, "sick" if peak else "well"))
-        note(f"{source} -> {name}")
+        log.info(f"{source} -> {name}")
     data = f"real recordings of {len(people)} people with simulated sway and labels"
     _describe(folder, ("participant", "condition"), rows, data, design)
     return int(np.count_nonzero(peaks))
@@ -101,15 +103,13 @@ def plant_sway(
             samples["values"][own, :3] += shift_m
 
 
-def _body_recordings(
-    source: Path, options: ReadOptions, note: Callable[[str], None]
-) -> list[Recording]:
+def _body_recordings(source: Path, options: ReadOptions) -> list[Recording]:
     recordings = [] if source.is_dir() else [open_recording(source, options)]
     for path in filter(Path.is_file, sorted(source.rglob("*"))):
         try:
             recordings.append(open_recording(path, options))
         except DataError as error:
-            note(f"Left out: {error}")
+            log.info(f"Left out: {error}")
     if worn := [found for found in recordings if set(found.contents.sensors) & set(_BODY)]:
         return worn
     raise DataError(f"{source} has no recording of a head or body. Leave it out of --onto.")

@@ -6,9 +6,9 @@ to detect, with a known size. It is no evidence of how sick people move.
 
 import numpy as np
 
-from firmware_io.conventions import AXES
-from firmware_io.jit import Floats
-from firmware_io.poses import quaternions_from_angles
+from sealegs.base.arrays import Floats
+from sealegs.base.conventions import AXES
+from sealegs.firmware_io.poses import quaternions_from_angles
 
 SICK_SWAY_RAD = 0.03  # RMS lean on each axis, at full sickness and an effect of 1
 RHYTHM_SWAY_RAD = 0.015  # the same for sick and well when only the rhythm changes

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from benchmarks.arm_replay import largest_difference
+from tools.arm_replay import largest_difference
 
 EVENT = {"type": "estimate", "wearer": 0, "t": 20.0, "p_sick": 0.5, "risk": None}
 

@@ -1,32 +1,48 @@
 """The package as users get it, away from the checkout and without any extra."""
 
-import json
 import shutil
 import subprocess
 import sys
+import zipfile
+
+import pytest
 
 from tests.conftest import ROOT
 
+MAPPED = ("edge", "firmware_io", "model_export", "sim")
 
-def test_a_wheel_alone_runs_the_demo_and_holds_every_file(tmp_path):
-    source, venv = tmp_path / "source", tmp_path / "venv"
-    shutil.copytree(
-        ROOT, source, ignore=shutil.ignore_patterns(".*", "build", "dist", "__pycache__")
-    )
+
+@pytest.fixture
+def source(tmp_path):
+    ignore = shutil.ignore_patterns(".*", "build", "dist", "__pycache__", "*.egg-info")
+    return shutil.copytree(ROOT, tmp_path / "source", symlinks=True, ignore=ignore)
+
+
+@pytest.mark.parametrize("has_links", [True, False])
+def test_a_wheel_built_from_the_sdist_holds_one_whole_package(source, has_links):
+    package = shutil.copytree(source / "sealegs", source.parent / "followed" / "sealegs")
+    expected = {str(p.relative_to(package.parent)) for p in package.rglob("*") if p.is_file()}
+    for name in () if has_links else MAPPED:  # git writes a link as a text file where it must
+        (link := source / "sealegs" / name).unlink()
+        link.write_text(f"../{name}")
+    subprocess.run([sys.executable, "-m", "build", source], check=True, capture_output=True)
+    [wheel] = source.glob("dist/*.whl")
+    assert {n for n in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in n} == expected
+
+
+def test_an_install_runs_the_demo_beside_a_users_own_modules(source, tmp_path):
+    venv = tmp_path / "venv"
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
     subprocess.run([venv / "bin/pip", "install", "--quiet", source], check=True)
-
-    [site] = venv.glob("lib/*/site-packages")
-    for package in ("sealegs", "edge", "firmware_io", "model_export", "sim"):
-        files = (path.relative_to(source) for path in (source / package).rglob("*"))
-        assert [path for path in files if not (site / path).exists()] == []
+    for name in MAPPED:
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong module')")
 
     def sealegs(*words):
-        command = [venv / "bin/sealegs", *words]
+        command = [venv / "bin/python", "-m", "sealegs", *words]
         return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
 
-    demo = sealegs("demo", "--speed", "50", "--json")
+    demo = sealegs("demo", "--speed", "50")
     assert demo.returncode == 0, demo.stderr
-    events = [json.loads(line) for line in demo.stdout.splitlines()]
-    assert [event for event in events if event["type"] == "estimate"][-1]["p_sick"] > 0.75
+    assert "ALERT warning" in demo.stdout and "trial: accelerate" in demo.stdout
+    assert demo.stdout.replace("\n", "").isprintable()
     assert "pip install '.[train]'" in sealegs("train", ".", "-o", "model.tflite").stderr

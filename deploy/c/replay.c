@@ -53,31 +53,18 @@ static void print_number(const char *name, double value) {
     printf(isnan(value) ? ", \"%s\": null" : ", \"%s\": %.10g", name, value);
 }
 
-#define PRINT(part, field) print_number(#field, (double)event->part.field)
+#define NAME_TYPE(kind, part, field) \
+    if (event->type == kind) type = #part;
+#define PRINT_FIELD(kind, part, field) \
+    if (event->type == kind) print_number(#field, (double)event->part.field);
 
 static void print_event(const sealegs_event *event) {
-    static const char *const types[] = {"estimate", "trial", "alert", "status"};
-    printf("{\"type\": \"%s\", \"wearer\": %d", types[event->type], event->wearer);
+    const char *type = "";
+    SEALEGS_EVENT_FIELDS(NAME_TYPE)
+    printf("{\"type\": \"%s\", \"wearer\": %d", type, event->wearer);
     print_number("t", event->t);
     if (event->lost) print_number("lost", (double)event->lost);
-    switch (event->type) {
-    case SEALEGS_ESTIMATE:
-        PRINT(estimate, p_sick), PRINT(estimate, risk), PRINT(estimate, dose);
-        PRINT(estimate, mitigation);
-        break;
-    case SEALEGS_TRIAL:
-        PRINT(trial, action), PRINT(trial, outcome), PRINT(trial, curiosity);
-        PRINT(trial, curiosity_sd), PRINT(trial, belief_rest), PRINT(trial, belief_accelerate);
-        PRINT(trial, unvaried), PRINT(trial, speed), PRINT(trial, msdv);
-        break;
-    case SEALEGS_ALERT:
-        PRINT(alert, level), PRINT(alert, probability), PRINT(alert, evidence);
-        break;
-    case SEALEGS_STATUS:
-        PRINT(status, state), PRINT(status, warmup), PRINT(status, level), PRINT(status, dropped);
-        PRINT(status, corrupt), PRINT(status, missing), PRINT(status, has_risk);
-        break;
-    }
+    SEALEGS_EVENT_FIELDS(PRINT_FIELD)
     puts("}");
 }
 

@@ -7,13 +7,13 @@ import json
 import tarfile
 from pathlib import Path, PurePosixPath
 
-from edge import __version__
-from edge.model_file import load_model
-from edge.settings import add_pipeline_arguments, settings_from
-from firmware_io.errors import SealegsError
-from firmware_io.outputs import replacing
-from model_export.native.build import Build
-from model_export.native.targets import HEADER_NAME, LIBRARY_NAME
+from sealegs import __version__
+from sealegs.base.errors import SealegsError
+from sealegs.base.files import replacing
+from sealegs.cli.options import add_pipeline_arguments, run_config
+from sealegs.edge.model.file import load_model
+from sealegs.model_export.native.build import Build
+from sealegs.model_export.native.targets import HEADER_NAME, LIBRARY_NAME
 
 SOURCE = Path(__file__).with_name("package")
 _ROOT = Path(__file__).parents[2]
@@ -72,8 +72,10 @@ def _meta_files(names: list[str]) -> dict[str, bytes]:
         if not (name.endswith("~") or name.startswith("Documentation~")):
             guid = hashlib.sha256(f"sealegs/{name}".encode()).hexdigest()[:32]
             text = f"fileFormatVersion: 2\nguid: {guid}\n"
-            text += "folderAsset: yes\n" * (name in folders)
-            text += _ANDROID_ARM64_ONLY * name.endswith(LIBRARY_NAME)
+            if name in folders:
+                text += "folderAsset: yes\n"
+            elif name.endswith(LIBRARY_NAME):
+                text += _ANDROID_ARM64_ONLY
             metas[f"{name}.meta"] = text.encode()
     return metas
 
@@ -84,8 +86,8 @@ def main() -> None:
     add_pipeline_arguments(parser)
     args = parser.parse_args()
     try:
-        settings = settings_from(args)
-        build = Build(load_model(args.model), settings)
+        config = run_config(args)
+        build = Build(load_model(config.model_source), config.settings)
         print(pack(build.library("android-arm64"), build.header(), args.output))
     except (SealegsError, OSError) as error:
         raise SystemExit(f"sealegs: {error}") from error

@@ -15,15 +15,17 @@ import math
 from collections.abc import Sequence
 from enum import IntEnum
 
-from edge.kernels.forecast import add_report, set_mssq
-from edge.kernels.guard import Verdict
-from edge.kernels.motion import expect_jump, push_motion, push_rig
-from edge.kernels.queue import has_room_for_tick
-from edge.kernels.resample import push_pose
-from edge.kernels.sensors import survey
-from edge.kernels.trials import clear_trial
-from edge.kernels.wearer import (
-    TICKS_PER_S,
+from sealegs.base.arrays import Floats
+from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S, TICKS_PER_S
+from sealegs.base.jit import kernel
+from sealegs.edge.kernels.curiosity.trials import clear_trial
+from sealegs.edge.kernels.queue import has_room_for_tick
+from sealegs.edge.kernels.sickness.forecast import add_report, set_mssq
+from sealegs.edge.kernels.sickness.motion import expect_jump, push_motion, push_rig
+from sealegs.edge.kernels.signal.guard import Verdict
+from sealegs.edge.kernels.signal.resample import push_pose
+from sealegs.edge.kernels.signal.sensors import survey
+from sealegs.edge.kernels.wearer import (
     Clock,
     Wearer,
     place_window,
@@ -31,12 +33,9 @@ from edge.kernels.wearer import (
     run_tick,
     start_wearer,
 )
-from firmware_io.conventions import MAX_FMS, MAX_MSSQ
-from firmware_io.jit import Floats, kernel
-from firmware_io.samples import Kind, Sample
+from sealegs.firmware_io.samples import Kind, Sample
 
 RING_SLACK_S = 1.5  # how far one sensor can get ahead of the tick that waits for another
-_MAX_TIME_S = 1e11
 _MAX_SKEW_S = 2.0  # sources may lag each other by this much
 _RESTART_TIMES = 4  # this many in a row from further back mean that the clock was reset
 _RESTART_STEP_S = 0.05
@@ -49,6 +48,7 @@ class Need(IntEnum):
     NOTHING = 0
     NETWORK = 1
     ROOM = 2  # the event queue is full
+    LATER_HOLD = 3  # the next tick lies after `hold_t`
 
 
 @kernel
@@ -85,6 +85,8 @@ def _tick_is_due(wearer: Wearer) -> bool:
 def _run_due_ticks(wearer: Wearer) -> Need:
     clock = wearer.clock
     while _tick_is_due(wearer):
+        if clock.origin + clock.tick / TICKS_PER_S > wearer.hold_t:
+            return Need.LATER_HOLD
         if not has_room_for_tick(wearer.queue):
             return Need.ROOM
         if not wearer.awaits_network and place_window(wearer):
@@ -103,7 +105,7 @@ def _run_due_ticks(wearer: Wearer) -> Need:
 @kernel
 def _wearer_time(clock: Clock, sample: Sample) -> float:
     """The sample's time on the wearer's clock, or NaN if it has no place there."""
-    if not abs(sample.t) < _MAX_TIME_S:
+    if not abs(sample.t) < MAX_TIME_S:
         return math.nan
     if not clock.started:
         if math.isnan(clock.waiting_since):
@@ -116,11 +118,11 @@ def _wearer_time(clock: Clock, sample: Sample) -> float:
         clock.started, clock.origin = True, sample.t
         clock.event_offset_s = sample.t - clock.stream_start
     ahead_s = sample.t - clock.origin - clock.now_s
-    is_leap = ahead_s > _MAX_LEAP_S and sample.kind <= Kind.MOTION  # the rest may well be rare
+    is_leap = ahead_s > _MAX_LEAP_S and sample.kind <= Kind.MOTION  # reports may be far apart
     if ahead_s >= -_MAX_SKEW_S and not is_leap:
         clock.stray_times = 0
         return sample.t - clock.origin
-    # A lone wild time must not move the clock, however many samples share it.
+    # One wrong timestamp must not move the clock, even if several samples carry it.
     clock.stray_times += clock.stray_times == 0 or sample.t > clock.stray_t
     clock.stray_t = sample.t
     if clock.stray_times < (2 if is_leap else _RESTART_TIMES):
@@ -157,7 +159,8 @@ def _apply_other(wearer: Wearer, sample: Sample, t: float) -> None:
     elif kind == Kind.DROPPED:
         wearer.dropped += int(value)
     elif kind == Kind.NEW_WEARER:
-        wearer.queue.wearer += 1
+        is_numbered = wearer.queue.wearer < value < 2**31
+        wearer.queue.wearer = int(value) if is_numbered else wearer.queue.wearer + 1
         start_wearer(wearer)
     elif math.isnan(t):
         wearer.dropped += 1

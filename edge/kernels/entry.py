@@ -2,14 +2,16 @@
 
 from collections.abc import Sequence
 
-from edge.kernels.engine import advance
-from edge.kernels.forecast import set_mssq
-from edge.kernels.wearer import Wearer, start_wearer
-from edge.kernels.zscore import Tensor, collect, stage_stream, stage_window
-from firmware_io.jit import Floats, kernel
-from firmware_io.samples import Sample
+from sealegs.base.arrays import Floats
+from sealegs.base.jit import kernel
+from sealegs.edge.kernels.engine import advance
+from sealegs.edge.kernels.sickness.forecast import set_mssq
+from sealegs.edge.kernels.signal.zscore import Tensor, collect, stage_stream, stage_window
+from sealegs.edge.kernels.wearer import Wearer, start_wearer
+from sealegs.firmware_io.samples import Sample
 
 NEED_BITS = 2
+NEED_MASK = (1 << NEED_BITS) - 1
 
 
 @kernel

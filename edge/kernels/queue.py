@@ -1,55 +1,45 @@
-"""Events as rows of numbers, waiting for the host to collect them. NaN stands for nil.
+"""Events as records, waiting for the host to collect them. `event_schema` defines their fields."""
 
-A row is type, wearer, t, then:
+from typing import Annotated, Any
 
-    ESTIMATE  p_sick, risk, dose, mitigation
-    TRIAL     action, outcome, curiosity, curiosity_sd, belief_rest, belief_accelerate,
-              unvaried (bit 0 actions, bit 1 outcomes), speed, msdv
-    ALERT     level, probability, evidence (bits of `Evidence`)
-    STATUS    state (`State`), warmup (0-1), level, dropped, corrupt,
-              missing (bit i: the model's sensor i), has_risk
-"""
+import numpy as np
 
-from enum import IntEnum
-from typing import Annotated
+from sealegs.base.jit import kernel
+from sealegs.edge.kernels.event_schema import HEADING_BYTES, RECORD_BYTES, RECORDS, EventKind
 
-from firmware_io.jit import Floats, kernel
-
-EVENT_WIDTH = 12
 QUEUE_EVENTS = 32
+_EVENTS_A_TICK = len(EventKind)  # at most one of each kind
 
 
-class EventType(IntEnum):
-    ESTIMATE = 0
-    TRIAL = 1
-    ALERT = 2
-    STATUS = 3
+def _event_record() -> Any:
+    """`sealegs_event` of the C header, with `words` laid over the whole of it for copying."""
+    fields: Any = {"type": ("i4", 0), "wearer": ("i4", 4), "t": ("f8", 8), "lost": ("i8", 16)}
+    for name, own in RECORDS.items():
+        types = [(field.name, "f8" if field.is_float else "i8") for field in own]
+        fields[name] = np.dtype(types, align=True), HEADING_BYTES
+    fields["words"] = np.dtype(("i8", RECORD_BYTES // 8)), 0
+    return np.dtype(fields, align=True)
 
 
-class State(IntEnum):
-    WAITING = 0
-    WARMING_UP = 1
-    TRACKING = 2
-    LOST = 3
-    PAUSED = 4
+EVENT_RECORD = _event_record()
 
 
 class EventQueue:
     wearer: int
     t: float  # stamped on each new event
     count: int
-    rows: Annotated[Floats, "f8", QUEUE_EVENTS, EVENT_WIDTH]
+    events: Annotated[Any, EVENT_RECORD, QUEUE_EVENTS]
 
 
 @kernel
-def emit(queue: EventQueue, event_type: EventType, values: tuple[float, ...]) -> None:
-    row = queue.rows[queue.count]
-    row[0], row[1], row[2] = event_type.value, queue.wearer, queue.t
-    for i in range(len(values)):
-        row[3 + i] = values[i]
+def add_event(queue: EventQueue, kind: EventKind) -> Any:
+    """A new record, of which the caller fills in every field of that kind."""
+    event = queue.events[queue.count]
+    event.type, event.wearer, event.t = kind.value, queue.wearer, queue.t
     queue.count += 1
+    return event
 
 
 @kernel
 def has_room_for_tick(queue: EventQueue) -> bool:
-    return queue.count + 4 <= QUEUE_EVENTS  # at most one event of each type
+    return queue.count + _EVENTS_A_TICK <= QUEUE_EVENTS

@@ -2,12 +2,9 @@
 
 import math
 
-from edge.kernels.alerts import Alerts, Thresholds, start_alerts, step_alerts
-from edge.kernels.forecast import Coefficients, Evidence, Forecast, start_forecast, step_forecast
-from edge.kernels.motion import Motion, start_motion, step_motion
-from edge.kernels.queue import EventQueue, EventType, State, emit
-from edge.kernels.sensors import Sensors, poses_are_due, start_sensors
-from edge.kernels.trials import (
+from sealegs.base.constants import TICKS_PER_S
+from sealegs.base.jit import kernel
+from sealegs.edge.kernels.curiosity.trials import (
     TRIAL_TICKS,
     Trials,
     add_head_tick,
@@ -15,10 +12,19 @@ from edge.kernels.trials import (
     close_trial,
     start_trials,
 )
-from edge.kernels.zscore import STEP_ROWS, Window
-from firmware_io.jit import kernel
+from sealegs.edge.kernels.event_schema import EventKind, Evidence, TrackingState
+from sealegs.edge.kernels.queue import EventQueue, add_event
+from sealegs.edge.kernels.sickness.alerts import Alerts, Thresholds, start_alerts, step_alerts
+from sealegs.edge.kernels.sickness.forecast import (
+    Coefficients,
+    Forecast,
+    start_forecast,
+    step_forecast,
+)
+from sealegs.edge.kernels.sickness.motion import Motion, start_motion, step_motion
+from sealegs.edge.kernels.signal.sensors import Sensors, poses_are_due, start_sensors
+from sealegs.edge.kernels.signal.zscore import STEP_ROWS, Window
 
-TICKS_PER_S = 10
 _HEARTBEAT_TICKS = 50
 _RESUME_S = 1.0  # how long after a pause the app has to send motion again
 LOGIT_MARGIN = 1 / 512  # half an int8 step: keeps a saturated output finite
@@ -49,6 +55,7 @@ class Wearer:
     head_index: int  # among the sensors, or -1 when the head's position is not tracked
     coefficients: Coefficients
     thresholds: Thresholds
+    hold_t: float  # no tick runs after this source time, so that a fit can look at the state
 
     clock: Clock
     sensors: Sensors
@@ -72,13 +79,14 @@ class Wearer:
 
 @kernel
 def start_wearer(wearer: Wearer) -> None:
-    """Forget the person; keep the settings, the stream's start and the fault counts."""
+    """Forget the person; keep the settings and the stream's start."""
     clock = wearer.clock
     clock.started = wearer.paused = wearer.awaits_network = False
     clock.waiting_since = wearer.p_sick = math.nan
     clock.now_s, wearer.resumed_s = 0.0, -math.inf
     clock.tick, clock.last_tick, clock.stray_times = 1, 0, 0
     wearer.status_key, wearer.sent_mitigation = -1, 0.0
+    wearer.dropped = wearer.corrupt = 0
     start_sensors(wearer.sensors)
     start_motion(wearer.motion)
     start_forecast(wearer.forecast)
@@ -112,7 +120,7 @@ def run_tick(wearer: Wearer, network_ran: bool) -> None:
     tick_s, elapsed_s = clock.tick / TICKS_PER_S, (clock.tick - clock.last_tick) / TICKS_PER_S
     queue.t = clock.event_offset_s + tick_s
     warmup = (window.end_row - window.start_row) / window.rows
-    if warmup < 1.0:
+    if warmup < 1.0 and wearer.sensors.count > 0:  # with no sensors, a fit may supply p_sick
         wearer.p_sick = math.nan
     elif network_ran:
         p = min(max(window.probability, LOGIT_MARGIN), 1.0 - LOGIT_MARGIN)
@@ -126,14 +134,15 @@ def run_tick(wearer: Wearer, network_ran: bool) -> None:
         probability = wearer.p_sick if wearer.trusts_network else math.nan
         evidence = 0 if math.isnan(probability) else Evidence.P_SICK.value
     if step_alerts(wearer.alerts, wearer.thresholds, probability, elapsed_s):
-        emit(queue, EventType.ALERT, (float(wearer.alerts.level), probability, float(evidence)))
+        alert = add_event(queue, EventKind.ALERT).alert
+        alert.level, alert.probability, alert.evidence = wearer.alerts.level, probability, evidence
     _report_status(wearer, warmup)
     has_news = wearer.motion.live or not (math.isnan(wearer.p_sick) and math.isnan(forecast.risk))
     # With no evidence left, estimates go on until an app has seen its mitigation fade to zero.
     if (has_news or wearer.sent_mitigation > 0.0) and clock.tick % wearer.estimate_ticks == 0:
-        wearer.sent_mitigation = wearer.alerts.mitigation
-        values = (wearer.p_sick, forecast.risk, forecast.dose, wearer.alerts.mitigation)
-        emit(queue, EventType.ESTIMATE, values)
+        estimate = add_event(queue, EventKind.ESTIMATE).estimate
+        estimate.p_sick, estimate.risk, estimate.dose = wearer.p_sick, forecast.risk, forecast.dose
+        estimate.mitigation = wearer.sent_mitigation = wearer.alerts.mitigation
     _step_trials(wearer, tick_s)
 
 
@@ -153,19 +162,20 @@ def _report_status(wearer: Wearer, warmup: float) -> None:
     has_poses, has_risk = poses_are_due(wearer.sensors), not math.isnan(wearer.forecast.risk)
     is_resuming = wearer.clock.tick / TICKS_PER_S < wearer.resumed_s + _RESUME_S
     if wearer.paused or (is_resuming and not (wearer.motion.live or has_poses)):
-        state = State.PAUSED
+        state = TrackingState.PAUSED
     elif wearer.sensors.tracking:
-        state = State.WARMING_UP if math.isnan(wearer.p_sick) else State.TRACKING
+        state = TrackingState.WARMING_UP if math.isnan(wearer.p_sick) else TrackingState.TRACKING
     elif has_poses or not (wearer.motion.live or math.isnan(wearer.forecast.dose)):
-        state = State.LOST
+        state = TrackingState.LOST
     else:
-        state = State.TRACKING if wearer.motion.live or has_risk else State.WAITING
+        state = TrackingState.TRACKING if wearer.motion.live or has_risk else TrackingState.WAITING
     missing = wearer.sensors.missing if has_poses else 0
     level, tick = wearer.alerts.level, wearer.clock.tick
     key = state.value | level << 4 | missing << 8 | has_risk << 12
-    interval = TICKS_PER_S if state == State.WARMING_UP else _HEARTBEAT_TICKS
+    interval = TICKS_PER_S if state == TrackingState.WARMING_UP else _HEARTBEAT_TICKS
     if key != wearer.status_key or tick // interval > wearer.status_tick // interval:
         wearer.status_key, wearer.status_tick = key, tick
-        progress = (float(state.value), warmup if has_poses else math.nan, float(level))
-        counts = (float(wearer.dropped), float(wearer.corrupt), float(missing), 1.0 * has_risk)
-        emit(wearer.queue, EventType.STATUS, progress + counts)
+        status = add_event(wearer.queue, EventKind.STATUS).status
+        status.state, status.level, status.has_risk = state.value, level, has_risk
+        status.warmup, status.missing = warmup if has_poses else math.nan, missing
+        status.dropped, status.corrupt = wearer.dropped, wearer.corrupt

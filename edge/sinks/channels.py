@@ -1,6 +1,7 @@
 """Byte channels to a listener. A live run's drop what cannot go now; a replay's wait."""
 
 import errno
+import logging
 import os
 import select
 import socket
@@ -9,10 +10,11 @@ import time
 from pathlib import Path
 from typing import Protocol
 
-from edge.cli import note
-from firmware_io.errors import UsageError
-from firmware_io.sockets import SocketAddress
-from firmware_io.writers import BackgroundWriter, Outbox
+from sealegs.base.errors import UsageError
+from sealegs.base.nonblocking import BackgroundWriter, Outbox
+from sealegs.firmware_io.sockets import SocketAddress
+
+log = logging.getLogger(__name__)
 
 _RETRY_S = 1.0
 _REGREET_S = 5.0  # a UDP or serial listener can start at any time without our knowing
@@ -61,7 +63,7 @@ class FileChannel(Channel):
 
     def tend(self) -> None:
         if self._name and self._writer.stopped:
-            note(f"Stopped writing events to {self._name}: {self._writer.stopped}.")
+            log.warning(f"Stopped writing events to {self._name}: {self._writer.stopped}.")
             self._name = None
 
     def close(self) -> None:
@@ -225,7 +227,7 @@ def await_listener(address: SocketAddress, greeting: bytes) -> socket.socket:
         if time.monotonic() > deadline_s:
             raise UsageError(f"Nothing listens at {address.url}. Start the listener first.")
         if not told:
-            note(f"Waiting up to {_LISTENER_WAIT_S:.0f} s for a listener at {address.url}.")
+            log.info(f"Waiting up to {_LISTENER_WAIT_S:.0f} s for a listener at {address.url}.")
             told = True
         time.sleep(0.2)
 

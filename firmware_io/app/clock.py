@@ -3,8 +3,8 @@
 import math
 
 _DRIFT = 1e-3  # more than any crystal's
-_MAX_DELAY_S = 1.0  # later than this, the app's clock must have stood still
-# So must it when a smaller delay lasts. Both stay under the 0.5 s after which poses count as lost.
+_MAX_DELAY_S = 1.0  # a longer delay means that the app's clock was stopped
+# A smaller delay that lasts means the same. These stay under the 0.5 s that makes poses lost.
 _LASTING_DELAY_S = _LASTING_FOR_S = 0.2
 _MAX_LEAD_S = 5.0
 _RESET_AFTER_S = 1.0

@@ -1,4 +1,4 @@
-"""The sockets that apps talk to. Strangers and floods are turned away before any parsing."""
+"""The sockets that apps talk to. Senders that are not allowed, or too fast, are dropped early."""
 
 import ipaddress
 import socket
@@ -8,18 +8,16 @@ from contextlib import suppress
 
 import msgpack
 
-from firmware_io.app.messages import MAX_MESSAGE_BYTES
-from firmware_io.errors import UsageError
-from firmware_io.sockets import SocketAddress
-from firmware_io.writers import Outbox
+from sealegs.base.constants import FORGET_AFTER_S, MAX_DEVICES, MAX_DEVICES_PER_HOST
+from sealegs.base.errors import UsageError
+from sealegs.base.nonblocking import Outbox
+from sealegs.firmware_io.app.messages import MAX_MESSAGE_BYTES
+from sealegs.firmware_io.sockets import SocketAddress
 
 MAX_MESSAGES_PER_S = 1000  # for each sending socket
-MAX_CONNECTIONS = 64
-_MAX_CONNECTIONS_PER_HOST = 16
 _BURST_MESSAGES = 5000
 _MAX_PEERS = 1024
 _DATAGRAMS_PER_TURN = 64
-_IDLE_CONNECTION_S = 900.0
 
 
 class Peer:
@@ -115,7 +113,7 @@ class Listeners:
                     yield from self._read_datagrams(listener)
 
     def tend(self) -> None:
-        idle_before_s = time.monotonic() - _IDLE_CONNECTION_S
+        idle_before_s = time.monotonic() - FORGET_AFTER_S
         for fd, connection in list(self._connections.items()):
             connection.outbox.flush()
             if connection.peer.heard_s < idle_before_s:
@@ -162,7 +160,7 @@ class Listeners:
     def _accept(self, listener: socket.socket) -> None:
         stream, (host, *_) = listener.accept()
         hosts = [connection.peer.host for connection in self._connections.values()]
-        has_room = len(hosts) < MAX_CONNECTIONS and hosts.count(host) < _MAX_CONNECTIONS_PER_HOST
+        has_room = len(hosts) < MAX_DEVICES and hosts.count(host) < MAX_DEVICES_PER_HOST
         if has_room and self._is_allowed(host):
             self._connections[stream.fileno()] = _Connection(stream, host)
             self._watch(stream.fileno(), True)

@@ -2,16 +2,17 @@
 
 import difflib
 import math
+from operator import mul
 from typing import Any, NamedTuple
 
 import msgpack
 
-from firmware_io.conventions import AXES, MAX_FMS, MAX_MSSQ, Axes
-from firmware_io.samples import POSE_KINDS, Kind
+from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S
+from sealegs.base.conventions import AXES, Axes
+from sealegs.firmware_io.samples import POSE_KINDS, Kind
 
 MAX_MESSAGE_BYTES = 1400  # fits one Ethernet frame; a full message takes about 550
 _MAX_DEVICE_CHARACTERS = 64
-_MAX_MAGNITUDE = 1e11
 
 _MOTION = ("speed", "accel", "turn_rate")
 _RATINGS = {"mssq": (Kind.MSSQ, MAX_MSSQ), "report": (Kind.REPORT, MAX_FMS)}
@@ -86,8 +87,8 @@ def _flag(fields: dict[str, Any], key: str) -> bool:
 
 
 def _number(value: Any, key: str) -> float:
-    if type(value) not in (float, int) or not abs(value) < _MAX_MAGNITUDE:
-        raise MessageError(f"{key} must be a finite number" + " of seconds" * (key == "t"))
+    if type(value) not in (float, int) or not abs(value) < MAX_TIME_S:
+        raise MessageError(f"{key} must be a finite number{' of seconds' if key == 't' else ''}")
     return float(value)
 
 
@@ -96,9 +97,6 @@ def _pose(values: Any, key: str, axes: Axes) -> Values:
     try:
         if type(values) is not list or len(values) != 7:
             raise TypeError
-        (i, j, k), (a, b, c), hand = axes.order, axes.signs, float(axes.handedness)
-        position = (1.0 * a * values[i], 1.0 * b * values[j], 1.0 * c * values[k])
-        vector = (hand * a * values[3 + i], hand * b * values[3 + j], hand * c * values[3 + k])
-        return (*position, *vector, 1.0 * values[6])
+        return tuple(map(mul, axes.pose_signs, map(values.__getitem__, axes.pose_order)))
     except TypeError:
         raise MessageError(f"{key} must be seven numbers: x, y, z, qx, qy, qz, qw") from None

@@ -7,15 +7,13 @@ from ipaddress import ip_address, ip_network
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
-from firmware_io.conventions import ROLES
-from firmware_io.errors import UsageError
-from firmware_io.samples import Contents
+from sealegs.base.conventions import ANGLES, POSITIONS, ROLES
+from sealegs.base.errors import UsageError
+from sealegs.firmware_io.samples import Contents
 
 BITS_PER_BYTE = 10  # with the start and stop bits
 BAUD_RATES = (2400, 4800, 9600, 19200, 38400, 57600, 115200, 230400, 460800, 500000, 921600)
 HEMISPHERES = ("forward", "aft", "right", "left", "lower", "upper")
-ANGLES = ("yaw", "pitch", "roll")
-COORDINATES = ("x", "y", "z")
 MAX_RATE_HZ = 1000
 
 Mount = tuple[float, float, float]
@@ -65,7 +63,7 @@ class TrackerAddress:
     format: str = "binary"
     hemisphere: str = "forward"
     angles: tuple[str, ...] = ANGLES  # in wire order; a leading minus inverts one
-    position: tuple[str, ...] = COORDINATES  # likewise; empty when there is none
+    position: tuple[str, ...] = POSITIONS  # likewise; empty when there is none
     allow: tuple[str, ...] = ()
     mounts: tuple[tuple[str, Mount], ...] = ()
 
@@ -137,6 +135,8 @@ class TrackerAddress:
 
 def parse_tracker(url: str) -> TrackerAddress:
     """Check and parse an address. The port may be left out, as in `flock?sensors=3`."""
+    if not isinstance(url, str):
+        raise UsageError(f"{url!r:.60} is not an address. Give text, such as 'flock?sensors=3'.")
     place, _, query = url.strip().partition("?")
     scheme, _, port = place.partition(":")
     scheme = scheme.lower()
@@ -272,7 +272,7 @@ _OPTIONS: dict[str, _Option] = {
     "hemisphere": _one_of(HEMISPHERES),
     "angles": (lambda text: _order(text, ANGLES), "the order sent, such as yaw,-pitch,roll"),
     "position": (
-        lambda text: () if text == "none" else _order(text, COORDINATES),
+        lambda text: () if text == "none" else _order(text, POSITIONS),
         "none, or the order sent, such as x,z,-y",
     ),
     "allow": (

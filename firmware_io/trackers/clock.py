@@ -8,7 +8,7 @@ frames trail their arrival by a small margin, which keeps jitter from reaching t
 
 import math
 
-from firmware_io.jit import kernel
+from sealegs.base.jit import kernel
 
 MAX_READ_S = 1.25  # a longer silence is a gap at once; a shorter one may be a slow reader
 MAX_LAG_S = 0.3

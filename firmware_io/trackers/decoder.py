@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from firmware_io.conventions import AXES, METRES_PER_UNIT
-from firmware_io.jit import new_state
-from firmware_io.poses import quaternions_from_angles
-from firmware_io.samples import SAMPLE, Samples, pose_kind
-from firmware_io.trackers.address import ANGLES, COORDINATES, TrackerAddress
-from firmware_io.trackers.records import MAX_SAMPLES_PER_RECORD, Stream
+from sealegs.base.arrays import new_state
+from sealegs.base.conventions import AXES, METRES_PER_UNIT, POSITIONS
+from sealegs.base.errors import UsageError
+from sealegs.firmware_io.poses import quaternions_from_angles
+from sealegs.firmware_io.samples import SAMPLE, Samples, pose_kind
+from sealegs.firmware_io.trackers.address import TrackerAddress, parse_tracker
+from sealegs.firmware_io.trackers.codecs.records import MAX_SAMPLES_PER_RECORD, Stream
 
 FLOCK_FULL_SCALE = 32768
 TAGS = {"liberty": b"LY", "patriot": b"PA"}
@@ -23,7 +24,8 @@ class Decoder:
     `first_read_s` is how much stream the first read may hold, where that is over a frame or two.
     """
 
-    def __init__(self, address: TrackerAddress, first_read_s: float = 0.0) -> None:
+    def __init__(self, address: TrackerAddress | str, first_read_s: float = 0.0) -> None:
+        address = address if isinstance(address, TrackerAddress) else parse_tracker(address)
         self._state = _new_stream(address, first_read_s)
         self._record_bytes = address.record_bytes
         self._unfinished = b""
@@ -39,10 +41,13 @@ class Decoder:
         For UDP, `data` is one datagram. Where arrival times are unknown, pass infinity: times then
         count from zero at the address's rate.
         """
-        data = self._unfinished + data
-        if len(data) > self._room_bytes:
-            self._make_room(len(data))
-        written, used = self._kernel(self._state, data, arrival_s, self._out)
+        try:
+            data = self._unfinished + data
+            if len(data) > self._room_bytes:
+                self._make_room(len(data))
+            written, used = self._kernel(self._state, data, arrival_s, self._out)
+        except TypeError as error:
+            raise UsageError("decode takes bytes, and their time of arrival in seconds.") from error
         self._unfinished = data[used:]
         return self._out[:written]
 
@@ -53,7 +58,9 @@ class Decoder:
 
 def _codec_of(address: TrackerAddress) -> str:
     name = "liberty" if address.scheme in TAGS else address.scheme
-    return f"firmware_io.trackers.codecs.{name}{'_ascii' if address.format == 'ascii' else ''}"
+    return (
+        f"sealegs.firmware_io.trackers.codecs.{name}{'_ascii' if address.format == 'ascii' else ''}"
+    )
 
 
 def _new_stream(address: TrackerAddress, first_read_s: float) -> Any:
@@ -79,13 +86,12 @@ def _conversion(address: TrackerAddress) -> tuple[list[int], list[float]]:
     """Which wire value gives each of OpenXR's x, y, z, yaw, pitch and roll, and by what factor."""
     axes = AXES[address.tracker.axes]
     metres = METRES_PER_UNIT[address.units or address.tracker.unit] if address.position else 0.0
-    turns = 1 / 360
+    radians = math.radians(1)
     if address.scheme == "flock":
         metres *= (address.scale or 36) / FLOCK_FULL_SCALE
-        turns *= 180 / FLOCK_FULL_SCALE
-    position, angles = address.position or COORDINATES, address.angles
+        radians *= 180 / FLOCK_FULL_SCALE
+    position, angles = address.position or POSITIONS, address.angles
     sent = angles + position if address.scheme == "hatire" else position + angles
-    wanted = [COORDINATES[i] for i in axes.order] + list(ANGLES)
-    order = [[name.removeprefix("-") for name in sent].index(name) for name in wanted]
-    gains = [sign * metres for sign in axes.signs] + [sign * turns for sign in axes.angle_signs]
+    order = [[name.removeprefix("-") for name in sent].index(name) for name in axes.channel_names]
+    gains = axes.channel_gains(metres, radians)
     return order, [-g if sent[i][0] == "-" else g for i, g in zip(order, gains, strict=True)]

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 
 import serial
 
-from firmware_io.errors import TrackerError
-from firmware_io.trackers.address import HEMISPHERES, TrackerAddress
-from firmware_io.trackers.ports import ask, drain
+from sealegs.base.errors import TrackerError
+from sealegs.firmware_io.trackers.address import HEMISPHERES, TrackerAddress
+from sealegs.firmware_io.trackers.ports import ask, drain
 
 _BOOT_S = 2.5  # opening the port pulses RTS, and a Flock then takes up to 2 s to restart
 _REPLY_S = 0.25

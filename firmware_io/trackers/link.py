@@ -7,12 +7,12 @@ from contextlib import ExitStack, suppress
 from ipaddress import ip_address, ip_network
 from typing import Protocol
 
-from firmware_io.errors import TrackerError, UsageError
-from firmware_io.samples import pose_kind
-from firmware_io.trackers.address import TrackerAddress
-from firmware_io.trackers.decoder import Decoder
-from firmware_io.trackers.drivers import DRIVERS, no_answer
-from firmware_io.trackers.ports import PORT_ERRORS, open_port, read_waiting, wait_readable
+from sealegs.base.errors import TrackerError, UsageError
+from sealegs.firmware_io.samples import pose_kind
+from sealegs.firmware_io.trackers.address import TrackerAddress
+from sealegs.firmware_io.trackers.decoder import Decoder
+from sealegs.firmware_io.trackers.drivers import DRIVERS, no_answer
+from sealegs.firmware_io.trackers.ports import PORT_ERRORS, open_port, read_waiting, wait_readable
 
 _FIRST_POSE_S = 3.0  # an Arduino restarts when its port is opened, and is silent for up to 2 s
 _REPEAT_START_S = 0.5

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import serial
 
-from firmware_io.errors import TrackerError
+from sealegs.base.errors import TrackerError
 
 PORT_ERRORS = (OSError, termios.error)  # pyserial's own are OSErrors; termios's are not
 _TTY_BUFFER_BYTES = 4095  # the most that Linux hands over in one read

@@ -12,20 +12,22 @@ from typing import Any
 
 import numpy as np
 
-from edge import __version__
-from edge.model_file import Model
-from edge.network import Network
-from edge.settings import Settings
-from edge.state import pipeline_state
-from firmware_io.errors import ModelError, UsageError
-from firmware_io.jit import cache_folder, layout
-from firmware_io.outputs import replacing
-from model_export.native import exports
-from model_export.native.executor import Bytes
-from model_export.native.host import BACKLOG_EVENTS, Host
-from model_export.native.linker import link
-from model_export.native.program import translate
-from model_export.native.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
+from sealegs import __version__
+from sealegs.base.arrays import layout
+from sealegs.base.errors import ModelError, UsageError
+from sealegs.base.files import replacing
+from sealegs.base.jit import cache_folder
+from sealegs.edge.model.file import Model
+from sealegs.edge.model.interpreter import Network
+from sealegs.edge.settings import Settings
+from sealegs.edge.state import pipeline_state
+from sealegs.model_export.native import exports
+from sealegs.model_export.native.bindings import c_events
+from sealegs.model_export.native.executor import Bytes
+from sealegs.model_export.native.host import BACKLOG_EVENTS, Host
+from sealegs.model_export.native.linker import link
+from sealegs.model_export.native.program import translate
+from sealegs.model_export.native.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
 
 _MAX_CONSTANT_BYTES = 1_000_000  # numba embeds no larger array
 # Code that numba has tuned for this machine vectorises poorly for another. Level 1 is the lowest
@@ -60,7 +62,7 @@ class Build:
         state = _fresh_state(model, settings, network, arena)
         self.state_bytes: int = state.nbytes
         self.about = _about(model, settings)
-        self._contents = exports.Contents(state, program, json.dumps(self.about))
+        self._contents = exports.Embedded(state, program, json.dumps(self.about))
         self._bitcode = b""
 
     def library(self, target: str) -> bytes:
@@ -72,6 +74,7 @@ class Build:
         lines = (f" *   {key}: {json.dumps(value)}" for key, value in self.about.items())
         return Template(Path(__file__).with_name(HEADER_NAME).read_text()).substitute(
             about="\n".join(lines).replace("/", r"\u002f"),
+            events=c_events(),
             state_bytes=self.state_bytes,
             backlog_events=BACKLOG_EVENTS,
         )
@@ -99,7 +102,7 @@ def _about(model: Model, settings: Settings) -> dict[str, Any]:
     return about | scores | {k: v for k, v in asdict(settings).items() if k != "mssq"}
 
 
-def _lower_apart(contents: exports.Contents) -> bytes:
+def _lower_apart(contents: exports.Embedded) -> bytes:
     environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
     environment |= _LIGHT_OPTIMISATION | {"PYTHONPATH": os.pathsep.join(sys.path)}
     if folder := cache_folder():  # the runtime must never load these slow kernels

@@ -1,6 +1,6 @@
 """Runs an int8 network where LiteRT cannot go, as a list of instructions over one arena of bytes.
 
-`model_export.native.program` writes the instructions. Offsets are unsigned, which spares each
+`program` writes the instructions. Offsets are unsigned, which spares each
 access numba's test for a negative index and so lets the loops vectorise.
 """
 
@@ -12,7 +12,8 @@ from typing import Annotated, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_io.jit import Floats, kernel
+from sealegs.base.arrays import Floats
+from sealegs.base.jit import kernel
 
 Bytes = NDArray[np.int8]
 Offset = Annotated[int, "u4"]

@@ -1,6 +1,6 @@
 """The functions of `sealegs.h`, as numba callbacks closed over one model and its settings.
 
-Run as a module, this reads a pickled `Contents` and writes their LLVM code. That takes a process
+Run as a module, this reads a pickled `Embedded` and writes their LLVM code. That takes a process
 of its own, because numba reads its optimiser's settings once, on import.
 """
 
@@ -17,16 +17,18 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
-from edge.kernels.wearer import start_wearer
-from firmware_io.conventions import AXES, MAX_FMS, MAX_MSSQ
-from firmware_io.jit import Floats, Function, layout
-from firmware_io.samples import Kind
-from model_export.native.executor import Program
-from model_export.native.host import PulledEvent, feed, pull
+from sealegs.base.arrays import Floats, layout
+from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S
+from sealegs.base.conventions import AXES
+from sealegs.base.jit import Function
+from sealegs.edge.kernels.queue import EVENT_RECORD
+from sealegs.edge.kernels.wearer import start_wearer
+from sealegs.firmware_io.samples import Kind
+from sealegs.model_export.native.executor import Program
+from sealegs.model_export.native.host import feed, pull
 
 PREFIX = "sealegs_"
 _ALIGNMENT = 8
-_MAX_TIME_S = 1e11
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 # In the order of `sealegs_signal`. These are arrays because indexing a tuple may raise.
 _SIGNAL_KINDS = np.array(
@@ -34,9 +36,8 @@ _SIGNAL_KINDS = np.array(
 )
 _SIGNAL_VALUES = np.array([0.0, 0.0, 0.0, 1.0, 0.0, 0.0])
 _AXES = [AXES[name] for name in ("openxr", "unity", "unreal")]  # in the order of `sealegs_axes`
-# For each convention, where each of the seven OpenXR numbers comes from, and its sign.
-_POSE_ORDER = np.array([[*a.order, *np.add(a.order, 3), 6] for a in _AXES])
-_POSE_SIGNS = np.array([[*a.signs, *np.multiply(a.signs, a.handedness), 1] for a in _AXES])
+_POSE_ORDER = np.array([axes.pose_order for axes in _AXES])
+_POSE_SIGNS = np.array([axes.pose_signs for axes in _AXES])
 
 
 class Result(IntEnum):
@@ -52,13 +53,13 @@ class Pose:
     values: Annotated[Floats, "f8", 7]
 
 
-class Contents(NamedTuple):
+class Embedded(NamedTuple):
     state: Any  # one record of `host`, `ring` and `arena`, as it is before the first wearer
     program: Program
     about: str
 
 
-def lower(contents: Contents) -> bytes:
+def lower(contents: Embedded) -> bytes:
     """Lightly optimised bitcode in which only the header's functions are visible."""
     llvm.set_option("", "-unroll-runtime=false")  # an unrolled loop vectorises into shuffles
     module = None
@@ -103,7 +104,7 @@ def _is_pose(values: Floats) -> bool:
     return bool(turn > 0 and math.isfinite(values[0] + values[1] + values[2] + turn))
 
 
-def _callbacks(contents: Contents) -> dict[str, Any]:
+def _callbacks(contents: Embedded) -> dict[str, Any]:
     program, size = contents.program, contents.state.nbytes
     about = np.frombuffer(contents.about.encode() + b"\0", np.uint8)
     mark = zlib.crc32(contents.state.tobytes()) << 30 | 0x5EA1E65
@@ -112,7 +113,7 @@ def _callbacks(contents: Contents) -> dict[str, Any]:
     set_at = np.flatnonzero(image)
     set_to = image[set_at]
     state_type = numba.from_dtype(_with_words(contents.state.dtype))
-    pose_type, event_type = (numba.from_dtype(layout(record)) for record in (Pose, PulledEvent))
+    pose_type, event_type = numba.from_dtype(layout(Pose)), numba.from_dtype(EVENT_RECORD)
     number, choice, axes_count = numba.float64, numba.int32, len(_AXES)
     callbacks = {}
 
@@ -132,7 +133,7 @@ def _callbacks(contents: Contents) -> dict[str, Any]:
     @_helper
     def check_push(state: Any, t: float, is_valid: bool) -> int:
         error = check(state)
-        if error or (is_valid and abs(t) < _MAX_TIME_S):
+        if error or (is_valid and abs(t) < MAX_TIME_S):
             return error
         return Result.BAD_VALUE.value
 

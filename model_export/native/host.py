@@ -1,31 +1,26 @@
-"""What the library has in place of `edge.pipeline`: it runs the network and keeps the events."""
+"""What the library has in place of a `Pipeline`: it runs the network and keeps the events."""
 
 from collections.abc import Sequence
-from typing import Annotated
+from typing import Annotated, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from edge.kernels.engine import Need, advance
-from edge.kernels.queue import EVENT_WIDTH
-from edge.kernels.wearer import Wearer
-from edge.kernels.zscore import collect, stage_stream
-from firmware_io.jit import Floats, kernel
-from firmware_io.samples import Sample
-from model_export.native.executor import Bytes, Program, execute
+from sealegs.base.arrays import Floats
+from sealegs.base.jit import kernel
+from sealegs.edge.kernels.engine import Need, advance
+from sealegs.edge.kernels.queue import EVENT_RECORD
+from sealegs.edge.kernels.signal.zscore import collect, stage_stream
+from sealegs.edge.kernels.wearer import Wearer
+from sealegs.firmware_io.samples import Sample
+from sealegs.model_export.native.executor import Bytes, Program, execute
 
 BACKLOG_EVENTS = 64
-_HEADING = 3  # type, wearer and t
-# By event type, which values of a queue row the header declares as integers; the first is bit 0.
-_INTEGER_VALUES = np.array([0b0, 0b1000011, 0b101, 0b1111101])
 
 
 class Backlog:
-    """Events that the app has yet to pull. When it is full, the oldest gives way."""
+    """Events that the app has yet to pull. When it is full, the oldest is overwritten."""
 
     added: int
     taken: int
-    rows: Annotated[Floats, "f8", BACKLOG_EVENTS, EVENT_WIDTH]
+    events: Annotated[Any, EVENT_RECORD, BACKLOG_EVENTS]
 
 
 class Host:
@@ -36,16 +31,6 @@ class Host:
     wearer: Wearer
 
 
-class PulledEvent:
-    """`sealegs_event` in the header."""
-
-    type: Annotated[int, "i4"]
-    wearer: Annotated[int, "i4"]
-    t: float
-    lost: int
-    words: Annotated[NDArray[np.int64], "i8", EVENT_WIDTH - _HEADING]  # integers, or doubles' bits
-
-
 @kernel
 def feed(host: Host, ring: Floats, arena: Bytes, program: Program) -> None:
     """Work through the sample in `host.batch`."""
@@ -53,9 +38,7 @@ def feed(host: Host, ring: Floats, arena: Bytes, program: Program) -> None:
     while True:
         need = advance(host.wearer, ring, host.batch[:])
         for event in range(queue.count):
-            row = backlog.rows[backlog.added % BACKLOG_EVENTS]
-            for i in range(EVENT_WIDTH):
-                row[i] = queue.rows[event, i]
+            backlog.events[backlog.added % BACKLOG_EVENTS] = queue.events[event]
             backlog.added += 1
         if need == Need.NOTHING:
             return
@@ -64,17 +47,16 @@ def feed(host: Host, ring: Floats, arena: Bytes, program: Program) -> None:
 
 
 @kernel
-def pull(backlog: Backlog, event: PulledEvent) -> bool:
+def pull(backlog: Backlog, event: Any) -> bool:
+    """Copy the oldest waiting event into the app's `sealegs_event`."""
     if backlog.taken == backlog.added:
         return False
-    event.lost = max(backlog.added - backlog.taken - BACKLOG_EVENTS, 0)
-    row = backlog.rows[(backlog.taken + event.lost) % BACKLOG_EVENTS]
-    backlog.taken += event.lost + 1
-    event.type, event.wearer, event.t = int(row[0]), int(row[1]), row[2]
-    for i in range(EVENT_WIDTH - _HEADING):
-        value = np.float64(row[_HEADING + i])
-        is_integer = _INTEGER_VALUES[event.type] >> i & 1
-        event.words[i] = int(value) if is_integer else value.view(np.int64)
+    lost = max(backlog.added - backlog.taken - BACKLOG_EVENTS, 0)
+    words = backlog.events[(backlog.taken + lost) % BACKLOG_EVENTS].words
+    for i in range(len(words)):
+        event.words[i] = words[i]
+    event.lost = lost
+    backlog.taken += lost + 1
     return True
 
 

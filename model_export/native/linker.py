@@ -8,8 +8,8 @@ from typing import Any
 
 import llvmlite.binding as llvm
 
-from firmware_io.errors import UsageError
-from model_export.native.targets import LIBRARY_NAME, Target
+from sealegs.base.errors import UsageError
+from sealegs.model_export.native.targets import LIBRARY_NAME, Target
 
 # All that the library may import. Bionic and glibc both have these; none allocates or blocks.
 MATHS_IMPORTS = (

@@ -9,9 +9,9 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
-from firmware_io.errors import ModelError
-from firmware_io.jit import layout, new_state
-from model_export.native.executor import BLOCK, Bytes, Instruction, Opcode, Program
+from sealegs.base.arrays import layout, new_state
+from sealegs.base.errors import ModelError
+from sealegs.model_export.native.executor import BLOCK, Bytes, Instruction, Opcode, Program
 
 _NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _FUNCTIONS: dict[str, Callable[[float], float]] = {

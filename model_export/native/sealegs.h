@@ -84,77 +84,7 @@ typedef struct sealegs_pose {
 
 /* Events. A double that is not known is NaN. */
 
-enum sealegs_event_type {
-    SEALEGS_ESTIMATE = 0, /* `update_hz` times a second, while there is anything to estimate */
-    SEALEGS_TRIAL = 1,    /* every 8 s */
-    SEALEGS_ALERT = 2,    /* when the level changes */
-    SEALEGS_STATUS = 3    /* on a change, and every 5 s */
-};
-
-enum sealegs_level { SEALEGS_CLEAR = 0, SEALEGS_CAUTION = 1, SEALEGS_WARNING = 2 };
-
-enum sealegs_evidence {
-    SEALEGS_EVIDENCE_MOTION = 1,
-    SEALEGS_EVIDENCE_MSSQ = 2,
-    SEALEGS_EVIDENCE_REPORT = 4,
-    SEALEGS_EVIDENCE_P_SICK = 8
-};
-
-enum sealegs_tracking {
-    SEALEGS_WAITING = 0,
-    SEALEGS_WARMING_UP = 1, /* the network needs 20 s of unbroken poses */
-    SEALEGS_TRACKING = 2,
-    SEALEGS_LOST = 3,
-    SEALEGS_PAUSED = 4
-};
-
-typedef struct sealegs_estimate {
-    double p_sick;     /* the network's probability that the wearer is sick now; see `skill` */
-    double risk;       /* the probability of an FMS of 8 or more, 30 s from now */
-    double dose;       /* accumulated virtual motion, which recovers at rest */
-    double mitigation; /* 0 to 1, always known: how strongly to apply comfort measures */
-} sealegs_estimate;
-
-typedef struct sealegs_trial {
-    int64_t action;   /* 0 rest, 1 accelerate */
-    int64_t outcome;  /* 0 well, 1 sick */
-    double curiosity; /* NaN until `unvaried` is 0 */
-    double curiosity_sd;
-    double belief_rest; /* the wearer's inferred probability of sickness after each action */
-    double belief_accelerate;
-    int64_t unvaried; /* bit 0: actions have not varied yet; bit 1: outcomes have not */
-    double speed;     /* m/s */
-    double msdv;      /* m/s^1.5 */
-} sealegs_trial;
-
-typedef struct sealegs_alert {
-    int64_t level; /* a sealegs_level */
-    double probability;
-    int64_t evidence; /* bits of sealegs_evidence */
-} sealegs_alert;
-
-typedef struct sealegs_status {
-    int64_t state;    /* a sealegs_tracking */
-    double warmup;    /* 0 to 1 */
-    int64_t level;    /* a sealegs_level */
-    int64_t dropped;  /* how many poses were late, repeated or frozen */
-    int64_t corrupt;  /* how many were not believable */
-    int64_t missing;  /* bit i: the model's sensor i has gone silent */
-    int64_t has_risk; /* 0 until virtual motion or a self-report arrives */
-} sealegs_status;
-
-typedef struct sealegs_event {
-    int32_t type; /* a sealegs_event_type, which says what the union holds */
-    int32_t wearer;
-    double t;     /* seconds since the first input */
-    int64_t lost; /* events overwritten just before this one; see sealegs_pull_event */
-    union {
-        sealegs_estimate estimate;
-        sealegs_trial trial;
-        sealegs_alert alert;
-        sealegs_status status;
-    };
-} sealegs_event;
+$events
 
 /* SEALEGS_STATE_BYTES, for callers that must work with any build of the library. */
 size_t sealegs_state_size(void);

@@ -10,8 +10,8 @@ import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 
-from model_export.tflite.graph import Graph
-from model_export.tflite.tensors import Array, Operator, Tensor, Weights
+from sealegs.model_export.tflite.graph import Graph
+from sealegs.model_export.tflite.tensors import Array, Operator, Tensor, Weights
 
 # Each operator's table of options, and the version that brought it int8. tflite-runtime 2.14
 # accepts all of them.

@@ -14,7 +14,7 @@ from ai_edge_litert.schema_py_generated import ActivationFunctionType, Padding
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit, ndtr
 
-from model_export.tflite.tensors import Array, Operator, Span, Tensor, Weights
+from sealegs.model_export.tflite.tensors import Array, Operator, Span, Tensor, Weights
 
 # Activations that the operator before them applies for free: the option, and the ceiling.
 _FUSED = {

@@ -11,12 +11,12 @@ from dataclasses import dataclass, replace
 import keras
 import numpy as np
 
-from firmware_io.errors import ModelError
-from model_export.tflite import supported
-from model_export.tflite.graph import Graph, Signal, same_padding
-from model_export.tflite.recurrent import unroll
-from model_export.tflite.tensors import Array, Span, Weights
-from model_export.tflite.winograd import convolve_in_pairs, pays_off
+from sealegs.base.errors import ModelError
+from sealegs.model_export.tflite import supported
+from sealegs.model_export.tflite.graph import Graph, Signal, same_padding
+from sealegs.model_export.tflite.recurrent import unroll
+from sealegs.model_export.tflite.tensors import Array, Span, Weights
+from sealegs.model_export.tflite.winograd import convolve_in_pairs, pays_off
 
 MAX_RECURRENT_STEPS = 5000
 _MAX_DIAGONAL = 512

@@ -5,12 +5,12 @@ from dataclasses import replace
 import keras
 import numpy as np
 
-from edge.features import MAX_STEP_FEATURES, STREAM_STEPS, STREAM_Z_LIMIT
-from firmware_io.errors import ModelError
-from model_export.tflite import supported
-from model_export.tflite.graph import Graph
-from model_export.tflite.layers import Flow, lower
-from model_export.tflite.tensors import Array, Span
+from sealegs.base.constants import MAX_STEP_FEATURES, STREAM_STEPS, STREAM_Z_LIMIT
+from sealegs.base.errors import ModelError
+from sealegs.model_export.tflite import supported
+from sealegs.model_export.tflite.graph import Graph
+from sealegs.model_export.tflite.layers import Flow, lower
+from sealegs.model_export.tflite.tensors import Array, Span
 
 
 def window_graph(network: keras.Model, windows: Array, gain: Array, shift: Array) -> Graph:

@@ -10,8 +10,8 @@ from collections.abc import Callable, Iterator
 import keras
 import numpy as np
 
-from model_export.tflite.graph import SATURATION, Graph, Signal
-from model_export.tflite.tensors import Array, Span, Weights
+from sealegs.model_export.tflite.graph import SATURATION, Graph, Signal
+from sealegs.model_export.tflite.tensors import Array, Span, Weights
 
 # An LSTM's memory can grow with every step. Covering all of it in int8 would lose more near zero,
 # where tanh reads it, than saturating here does.

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from firmware_io.errors import ModelError
+from sealegs.base.errors import ModelError
 
 IDLE = (
     "InputLayer",

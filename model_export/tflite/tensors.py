@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_io.errors import ModelError
+from sealegs.base.errors import ModelError
 
 Array = NDArray[Any]
 _NARROWEST_SPAN = 1e-3  # of a tensor that never varied

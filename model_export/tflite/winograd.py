@@ -6,8 +6,8 @@ int8 it rounds little worse, because three of the products see only differences 
 
 import numpy as np
 
-from model_export.tflite.graph import Graph, Signal
-from model_export.tflite.tensors import Weights
+from sealegs.model_export.tflite.graph import Graph, Signal
+from sealegs.model_export.tflite.tensors import Weights
 
 _MIN_CHANNELS = 96  # with fewer, the extra additions cost what the products save
 _TAP_MIXES = np.array([[1, 0, 0], [0.5, 0.5, 0.5], [0.5, -0.5, 0.5], [0, 0, 1]], np.float32)

@@ -12,12 +12,12 @@ from typing import Any
 import msgpack
 import numpy as np
 
-from firmware_io.errors import DataError
-from firmware_io.inputs import Entry, EntryKind
-from firmware_io.jit import Floats
-from firmware_io.samples import POSE_KINDS, Kind, Samples
-from sim.emulators import Emulator, encode
-from sim.wearer import simulate_wearer
+from sealegs.base.arrays import Floats
+from sealegs.base.errors import DataError
+from sealegs.firmware_io.router import Entry, EntryKind
+from sealegs.firmware_io.samples import POSE_KINDS, Kind, Samples
+from sealegs.sim.emulators import Emulator, encode
+from sealegs.sim.wearer import simulate_wearer
 
 _SCALE_IN = 72
 _POSE_KEYS = {kind: key for key, kind in POSE_KINDS.items()}

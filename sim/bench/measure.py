@@ -9,16 +9,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from edge import __version__
-from edge.live import Sources
-from edge.model_file import load_model
-from edge.network import interpreter_package
-from edge.settings import Settings
-from sim.bench.device import describe_device
-from sim.bench.load import Load, by_frame
-from sim.bench.outside import observe
-from sim.bench.results import END_TO_END, FORMAT_VERSION, LEVELS
-from sim.bench.stages import time_stages
+from sealegs import __version__
+from sealegs.edge.live.loop import Sources
+from sealegs.edge.model.file import load_model
+from sealegs.edge.model.interpreter import interpreter_package
+from sealegs.edge.settings import Settings
+from sealegs.sim.bench.device import describe_device
+from sealegs.sim.bench.load import Load, by_frame
+from sealegs.sim.bench.observer import observe
+from sealegs.sim.bench.results import END_TO_END, FORMAT_VERSION, LEVELS
+from sealegs.sim.bench.stages import time_stages
 
 STAGES = ("decode", "resample", "z-score", "inference", "forecast", "iFEP trial", "encode")
 
@@ -26,10 +26,10 @@ STAGES = ("decode", "resample", "z-score", "inference", "forecast", "iFEP trial"
 def measure(model_source: str, update_hz: float, load: Load) -> dict[str, Any]:
     model, settings = load_model(model_source), Settings(update_hz=update_hz)
     with tempfile.TemporaryDirectory() as folder, load.play() as playing:
-        notebook = Path(folder, "input")
-        subject = [sys.executable, "-P", "-m", "sim.bench.subject", playing.source_url]
-        observed = observe([*subject, model_source, str(update_hz), str(notebook)], load, playing)
-        entries = pickle.loads(notebook.read_bytes())
+        kept_input = Path(folder, "input")
+        subject = [sys.executable, "-P", "-m", "sealegs.sim.bench.subject", playing.source_url]
+        observed = observe([*subject, model_source, str(update_hz), str(kept_input)], load, playing)
+        entries = pickle.loads(kept_input.read_bytes())
     device = describe_device()  # while it is still warm
     sources = Sources.parse([playing.source_url])
     frames = by_frame(entries, load.frames, playing.written_s)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from edge.page import as_text
-from firmware_io.errors import DataError, UsageError
+from sealegs.base.errors import DataError, UsageError
+from sealegs.pages.text import aligned, as_text
 
 Result = dict[str, Any]
 Row = list[object]
@@ -103,14 +103,5 @@ def comparison_rows(before: Result, after: Result) -> list[Row]:
 
 def as_table(result: Result) -> str:
     facts = [f"{name}: {as_text(v)}" for name, v in setting(result).items() if v is not None]
-    return "\n\n".join(
-        ["\n".join(facts), aligned(timing_rows(result)), aligned(figure_rows(result))]
-    )
-
-
-def aligned(rows: list[Row]) -> str:
-    cells = [[as_text(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    return "\n".join(
-        "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])]) for row in cells
-    )
+    tables = (aligned(rows, numeric=True) for rows in (timing_rows(result), figure_rows(result)))
+    return "\n\n".join(["\n".join(facts), *tables])

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from edge.events import pack_event
-from edge.live import Sources
-from edge.model_file import Model
-from edge.network import Network
-from edge.pipeline import Pipeline
-from edge.settings import Settings
-from firmware_io.inputs import Entry, EntryKind, Inputs
-from firmware_io.jit import Floats
+from sealegs.base.arrays import Floats
+from sealegs.edge.events import pack_event
+from sealegs.edge.live.loop import Sources
+from sealegs.edge.model.file import Model
+from sealegs.edge.model.interpreter import Network
+from sealegs.edge.pipeline import Pipeline
+from sealegs.edge.settings import Settings
+from sealegs.firmware_io.router import Entry, EntryKind
 
 
 @dataclass
@@ -47,9 +47,9 @@ def time_stages(
     sources: Sources, model: Model, settings: Settings, frames: Iterable[tuple[float, Entry]]
 ) -> Stages:
     stages, clock = Stages(), time.perf_counter
-    times_s, inputs = stages.times_s, Inputs(sources.trackers, bool(sources.apps))
+    times_s, router = stages.times_s, sources.new_router()
     network = _TimedNetwork(model, times_s)
-    pipeline = Pipeline(model, settings, inputs.contents, network=network)
+    pipeline = Pipeline(model, settings, router.contents, network=network)
     started_s = clock()
     pipeline.warm_up()
     first_call_s = clock() - started_s
@@ -57,7 +57,7 @@ def time_stages(
     times_s["first call"].append(first_call_s)
     for sent_s, entry in frames:
         network.spent_s, started_s = 0.0, clock()
-        blocks = inputs.feed(entry)
+        blocks = router.feed(entry)
         decoded_s = clock()
         events = [event for _, samples in blocks for event in pipeline.push(samples)]
         pushed_s = clock()

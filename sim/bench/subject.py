@@ -3,17 +3,19 @@
 From that list the bench works out exactly which frame set off each event.
 """
 
+import logging
 import math
 import pickle
 import sys
 import time
 from pathlib import Path
 
-from edge.cli import WithoutScipy
-from firmware_io.errors import SealegsError
+from sealegs.base.errors import SealegsError
+from sealegs.edge.config import RunConfig
+from sealegs.edge.live.run import LiveRun
 
 
-class _Notebook:
+class _InputKeeper:
     due_s = math.inf
 
     def __init__(self, path: Path) -> None:
@@ -33,21 +35,14 @@ class _Notebook:
         self._path.write_bytes(pickle.dumps(self._entries))
 
 
-def main(source_url: str, model: str, update_hz: str, notebook: str) -> None:
-    from edge.consumers import Publisher
-    from edge.live import LiveLoop, Sources
-    from edge.model_file import load_model
-    from edge.settings import Settings
-    from edge.sinks.output import Output
-
-    sources, settings = Sources.parse([source_url]), Settings(update_hz=float(update_hz))
-    publisher = Publisher(sources, load_model(model), settings, Output(["-"], live=True))
-    LiveLoop(sources, [_Notebook(Path(notebook)), publisher]).run()
+def main(source_url: str, model: str, update_hz: str, input_path: str) -> None:
+    config = RunConfig(model, {"update_hz": float(update_hz)}, [source_url])
+    logging.basicConfig(format="%(message)s", level=logging.INFO)  # says which port it listens on
+    LiveRun(config).run(_InputKeeper(Path(input_path)))
 
 
 if __name__ == "__main__":
     try:
-        with WithoutScipy():  # as the command does, which is why `main` imports so late
-            main(*sys.argv[1:])
+        main(*sys.argv[1:])
     except SealegsError as error:
         sys.exit(str(error))

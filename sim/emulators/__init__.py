@@ -1,6 +1,6 @@
 """Emulated trackers: their bytes, their commands, a port to reach them on, and their faults."""
 
-from sim.emulators.emulator import Emulator
-from sim.emulators.frames import encode
+from sealegs.sim.emulators.emulator import Emulator
+from sealegs.sim.emulators.frames import encode
 
 __all__ = ["Emulator", "encode"]

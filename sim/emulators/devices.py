@@ -5,10 +5,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from firmware_io.jit import Floats
-from firmware_io.trackers.decoder import TAGS
-from sim.emulators import frames
-from sim.emulators.frames import ANGLES, CR_LF, POSITION, QUATERNION, SPACE, USUAL_ITEMS
+from sealegs.base.arrays import Floats
+from sealegs.firmware_io.trackers.decoder import TAGS
+from sealegs.sim.emulators import frames
+from sealegs.sim.emulators.frames import ANGLES, CR_LF, POSITION, QUATERNION, SPACE, USUAL_ITEMS
 
 _MAX_COMMAND_BYTES = 256
 _CM_PER_INCH = 2.54

@@ -13,12 +13,12 @@ from typing import Self
 
 import numpy as np
 
-from firmware_io.conventions import METRES_PER_UNIT, ROLES
-from firmware_io.errors import UsageError
-from firmware_io.jit import Floats
-from firmware_io.trackers.address import BITS_PER_BYTE, parse_tracker
-from sim.emulators.devices import Device, Fastrak, Flock, Liberty
-from sim.emulators.wires import Loopback, Pty
+from sealegs.base.arrays import Floats
+from sealegs.base.conventions import METRES_PER_UNIT, ROLES
+from sealegs.base.errors import UsageError
+from sealegs.firmware_io.trackers.address import BITS_PER_BYTE, parse_tracker
+from sealegs.sim.emulators.devices import Device, Fastrak, Flock, Liberty
+from sealegs.sim.emulators.wires import Loopback, Pty
 
 _BLOCK_INSTANTS = 512
 _UART_FIFO_BYTES = 16  # a serial port hands its bytes over in pieces of about this size
@@ -123,7 +123,7 @@ class Emulator:
             elif time.monotonic() < awake_s:
                 wait_s = _LOOK_FOR_CLIENT_S
             else:
-                readers += [wire.fd] * wire.is_stream
+                readers += [wire.fd] if wire.is_stream else []
                 if not self._send_due():
                     writers = [wire.fd]
                 elif self._pieces:

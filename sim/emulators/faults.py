@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from firmware_io.conventions import AXES
-from firmware_io.jit import Floats
-from firmware_io.poses import angles_deg, quaternions_from_angles
+from sealegs.base.arrays import Floats
+from sealegs.base.conventions import AXES
+from sealegs.firmware_io.poses import angles_deg, quaternions_from_angles
 
 _BANNERS = (b"Initializing I2C devices...\r\n", b"DMP ready!\r\n", b"AT+GCAP\r")
 

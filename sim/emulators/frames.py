@@ -5,13 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_io.conventions import AXES, METRES_PER_UNIT
-from firmware_io.errors import UsageError
-from firmware_io.jit import Floats
-from firmware_io.poses import angles_deg, positions_to, quaternions_from_angles
-from firmware_io.trackers.address import TRACKERS
-from firmware_io.trackers.decoder import FLOCK_FULL_SCALE, TAGS
-from firmware_io.trackers.records import COUNTER_PERIOD
+from sealegs.base.arrays import Floats
+from sealegs.base.conventions import AXES, METRES_PER_UNIT
+from sealegs.base.errors import UsageError
+from sealegs.firmware_io.poses import angles_deg, poses_to, quaternions_from_angles
+from sealegs.firmware_io.trackers.address import TRACKERS
+from sealegs.firmware_io.trackers.codecs.records import COUNTER_PERIOD
+from sealegs.firmware_io.trackers.decoder import FLOCK_FULL_SCALE, TAGS
 
 Rows = NDArray[np.uint8]  # one row of bytes an instant
 
@@ -58,7 +58,7 @@ def wire_values(scheme: str, poses: Floats) -> Floats:
     """x, y, z, yaw, pitch and roll (n, 6) in the tracker's own axes and units."""
     tracker = TRACKERS[scheme]
     axes = AXES[tracker.axes]
-    positions = positions_to(poses[:, :3], axes) / METRES_PER_UNIT[tracker.unit]
+    positions = poses_to(poses, axes)[:, :3] / METRES_PER_UNIT[tracker.unit]
     return np.column_stack([positions, angles_deg(poses[:, 3:].astype(float), axes)])
 
 
@@ -128,7 +128,8 @@ def _hatire_records(values: Floats, first: int) -> Rows:
 def _quaternions(values: Floats) -> Floats:
     """Scalar first, in the axes that Ascension and Polhemus share."""
     openxr = quaternions_from_angles(values[:, 3:], AXES["flock"])
-    return np.column_stack([openxr[:, 3], positions_to(openxr[:, :3], AXES["flock"])])
+    poses = poses_to(np.pad(openxr, ((0, 0), (3, 0))), AXES["flock"])
+    return poses[:, [6, 3, 4, 5]]
 
 
 def _bytes_of(numbers: NDArray[np.number], dtype: str) -> Rows:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from firmware_io.errors import DataError
-from firmware_io.jit import Floats
-from firmware_io.samples import Samples, pose_kind
-from sim.emulators.faults import Episode
+from sealegs.base.arrays import Floats
+from sealegs.base.errors import DataError
+from sealegs.firmware_io.samples import Samples, pose_kind
+from sealegs.sim.emulators.faults import Episode
 
 MAX_INSTANTS = 5_000_000
 _MAX_BRIDGED_S = 0.5

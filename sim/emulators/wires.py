@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from firmware_io.errors import UsageError
+from sealegs.base.errors import UsageError
 
 
 class Pty:

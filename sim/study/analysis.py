@@ -1,4 +1,4 @@
-"""Everything that one person's choices say: a decoding, its rivals and its caveats."""
+"""One person's decoded choices, the rival explanations of them, and the caveats."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_io.jit import Floats
-from sim.study.choices import TRIAL_S, Choices
-from sim.study.decoding import ACTIONS, Decoding
-from sim.study.eda import correlation
-from sim.study.full import decode_full
-from sim.study.lags import Lagged, lagged_correlations
-from sim.study.light import decode_light, likeliest_epsilon
-from sim.study.options import DECODERS, StudyOptions
-from sim.study.rivals import decode_q_learning, habit_log_evidence
-from sim.study.simulator import Simulation
+from sealegs.base.arrays import Floats
+from sealegs.base.constants import TRIAL_S
+from sealegs.sim.study.choices import Choices
+from sealegs.sim.study.decoders.decoding import ACTIONS, Decoding
+from sealegs.sim.study.decoders.full import decode_full
+from sealegs.sim.study.decoders.light import decode_light, likeliest_epsilon
+from sealegs.sim.study.decoders.rivals import decode_q_learning, habit_log_evidence
+from sealegs.sim.study.eda import correlation
+from sealegs.sim.study.lags import Lagged, lagged_correlations
+from sealegs.sim.study.options import DECODERS, StudyOptions
+from sealegs.sim.study.simulator import Simulation
 
 Series = dict[str, NDArray[Any]]
 

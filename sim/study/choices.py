@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from firmware_io.errors import DataError
-from firmware_io.jit import Floats
-from sim.study.decoding import ACTIONS, OUTCOMES, Bits
+from sealegs.base.arrays import Floats
+from sealegs.base.constants import TRIAL_S
+from sealegs.base.errors import DataError
+from sealegs.sim.study.decoders.decoding import ACTIONS, OUTCOMES, Bits
 
-TRIAL_S = 8.0
 MIN_TRIALS = 10
 _NEAR_CONSTANT = 0.85
 _TRY_MEDIANS = "`sealegs decode --median-thresholds` splits trials at their own medians."

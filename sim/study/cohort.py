@@ -10,12 +10,11 @@ from pathlib import Path
 
 import numpy as np
 
-from firmware_io.errors import DataError
-from firmware_io.jit import Floats
-from firmware_io.tables.text import Cells, plain_name, read_cells
-from sim.study.analysis import Study
-from sim.study.decoding import Bits
-from sim.study.sources import PERSON_COLUMNS, column
+from sealegs.base.arrays import Floats
+from sealegs.base.errors import DataError
+from sealegs.firmware_io.delimited.cells import FILE, PERSON, Cells, plain_name, read_cells
+from sealegs.sim.study.analysis import Study
+from sealegs.sim.study.decoders.decoding import Bits
 
 SSQ_CLASSES = ("negligible", "low", "moderate", "high")
 _CLASS_TOPS = (5, 20, 40)
@@ -53,7 +52,7 @@ def read_participants(path: Path, study_runs: Callable[[list[Path]], Study]) -> 
     """A row a run: participant, ssq (or ssq_before and ssq_after), and file or curiosity."""
     cells = read_cells(path)
     ssq = _ssq_scores(path, cells)
-    files, curiosity = column(cells, "file"), _numbers(path, cells, "curiosity")
+    files, curiosity = cells.column(FILE), _numbers(path, cells, "curiosity")
     if files is None and curiosity is None:
         raise DataError(f"{path} has no column named file or curiosity. Add one.")
     participants = []
@@ -75,7 +74,7 @@ def read_participants(path: Path, study_runs: Callable[[list[Path]], Study]) -> 
 
 
 def associate(participants: Sequence[Participant], seed: int) -> Association:
-    """Pearson's test. Small studies break its p-value, so one from shuffling stands beside it."""
+    """Pearson's test, with a permutation p-value too, since its own is wrong in a small study."""
     counts = {name: [0, 0] for name in SSQ_CLASSES}
     for participant in participants:
         counts[participant.ssq_class][int(participant.curiosity > 0)] += 1
@@ -107,7 +106,7 @@ def _chi_square_tail(x: float, freedom: int) -> float:
 
 
 def _rows_by_name(path: Path, cells: Cells, files: list[str] | None) -> dict[str, list[int]]:
-    names = column(cells, *PERSON_COLUMNS, "id", "name") or files or map(str, cells.line_numbers)
+    names = cells.column(PERSON, "id", "name") or files or map(str, cells.line_numbers)
     rows = defaultdict(list)
     for row, (name, line) in enumerate(zip(names, cells.line_numbers, strict=True)):
         if plain_name(name) in _SUMMARY_ROWS:
@@ -130,7 +129,7 @@ def _ssq_scores(path: Path, cells: Cells) -> Floats:
 
 
 def _numbers(path: Path, cells: Cells, *names: str) -> Floats | None:
-    texts = column(cells, *names)
+    texts = cells.column(*names)
     if texts is None:
         return None
     numbers = np.array([cells.number(text) for text in texts])

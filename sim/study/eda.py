@@ -1,14 +1,15 @@
-"""Phasic skin conductance from an Empatica E4 export: a yardstick for beliefs, never an input."""
+"""Phasic skin conductance from an Empatica E4 export: compared with beliefs, never an input."""
 
 import math
 from pathlib import Path
 
 import numpy as np
 
-from firmware_io.errors import DataError, UsageError
-from firmware_io.jit import Floats
-from firmware_io.tables.text import MAX_SMALL_TABLE_BYTES, read_chunks
-from sim.study.choices import TRIAL_S
+from sealegs.base.arrays import Floats
+from sealegs.base.constants import TRIAL_S
+from sealegs.base.errors import DataError, UsageError
+from sealegs.firmware_io.delimited.cells import MAX_SMALL_TABLE_BYTES
+from sealegs.firmware_io.delimited.lines import read_chunks
 
 _RATES_HZ = (1, 1000)
 _EARLIEST_UNIX_S = 1e9

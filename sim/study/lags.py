@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from firmware_io.errors import UsageError
-from firmware_io.jit import Floats
-from sim.study.decoding import Bits
+from sealegs.base.arrays import Floats
+from sealegs.base.errors import UsageError
+from sealegs.sim.study.decoders.decoding import Bits
 
 _SLOPE_REACH = 3  # the derivative is the least-squares slope over seven trials
 _PUBLISHED_BURN_IN, _PUBLISHED_MAX_LAG = 49, 60

@@ -4,13 +4,13 @@ from functools import partial
 
 import numpy as np
 
-from edge.charts import Axis, Mark, band, chart, dots, line
-from edge.page import Html, columns, facts, notice, table
-from firmware_io.jit import Floats
-from sim.study.analysis import Study
-from sim.study.choices import Choices
-from sim.study.decoding import ACTIONS
-from sim.study.wording import evidence_table, findings, quantity_name
+from sealegs.base.arrays import Floats
+from sealegs.pages.charts import Axis, Mark, band, chart, dots, line
+from sealegs.pages.html import Html, columns, facts, notice, table
+from sealegs.sim.study.analysis import Study
+from sealegs.sim.study.choices import Choices
+from sealegs.sim.study.decoders.decoding import ACTIONS
+from sealegs.sim.study.findings import evidence_table, findings, quantity_name
 
 PROBABILITY = Axis(limits=(0, 1))
 _ACTION_COLOURS = ("blue", "orange")

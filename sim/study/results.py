@@ -1,7 +1,8 @@
-"""Hands over what `decode` found: as text, JSON, a table of trials or a page."""
+"""Writes what `decode` found as text, JSON, a table of trials or a page."""
 
 import csv
 import json
+import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
@@ -9,32 +10,33 @@ from typing import Any
 
 import numpy as np
 
-from edge.charts import Axis
-from edge.cli import note
-from edge.page import facts, section, table, write_page
-from firmware_io.outputs import replacing
-from sim.study.analysis import Study
-from sim.study.cohort import Association, Participant
-from sim.study.panels import study_panels
-from sim.study.wording import (
-    aligned,
+from sealegs.base.files import replacing
+from sealegs.pages.charts import Axis
+from sealegs.pages.html import facts, section, table, write_page
+from sealegs.pages.text import aligned
+from sealegs.sim.study.analysis import Study
+from sealegs.sim.study.cohort import Association, Participant
+from sealegs.sim.study.findings import (
     association_findings,
     class_table,
     evidence_table,
     findings,
     participant_table,
 )
+from sealegs.sim.study.panels import study_panels
+
+log = logging.getLogger(__name__)
 
 
 def print_study(study: Study, as_json: bool) -> None:
     if as_json:
         print(json.dumps(_plain(study.series() | {"summary": study.summary()})))
-        note(f"{len(study.choices)} trials: {study.choices.describe_counts()}")
+        log.info(f"{len(study.choices)} trials: {study.choices.describe_counts()}")
     else:
         header, rows = evidence_table(study)
         print(aligned(list(findings(study).items())), aligned([header, *rows]), sep="\n\n")
     for warning in study.warnings():
-        note(f"Warning: {warning}")
+        log.warning(f"Warning: {warning}")
 
 
 def save_study(path: Path, study: Study, source: str) -> None:

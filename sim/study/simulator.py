@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.kernels.elementary import sigmoid
-from edge.kernels.recu import Agent, choice_terms, start_agent, update_agent
-from firmware_io.jit import Floats, kernel, layout, new_state
-from sim.study.decoding import Agents, Bits
+from sealegs.base.arrays import Floats, layout, new_state
+from sealegs.base.jit import kernel
+from sealegs.edge.kernels.curiosity.elementary import sigmoid
+from sealegs.edge.kernels.curiosity.recu import Agent, choice_terms, start_agent, update_agent
+from sealegs.sim.study.decoders.decoding import Agents, Bits
 
 SICKNESS_LEVELS = (0.1, 0.4, 0.6, 0.9)
 TRIALS_A_LEVEL = 50

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from edge.model_file import SHIPPED, load_model
-from edge.network import open_interpreter
-from edge.pipeline import Pipeline
-from firmware_io.errors import ModelError
+from sealegs.base.errors import ModelError
+from sealegs.edge.model.file import SHIPPED, load_model
+from sealegs.edge.model.interpreter import open_interpreter
+from sealegs.edge.pipeline import Pipeline
 
 DEFAULT = SHIPPED / "default.tflite"
 

@@ -6,13 +6,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.events import pack_event
-from edge.model_file import load_model
-from edge.pipeline import Pipeline
-from firmware_io.errors import ModelError, UsageError
-from firmware_io.samples import SAMPLE, Contents, Kind, make_samples, merge
-from sim.wearer import simulate_wearer
-from tests.edge.streams import (
+from sealegs.base.errors import ModelError, UsageError
+from sealegs.edge.events import pack_event
+from sealegs.edge.model.file import load_model
+from sealegs.edge.pipeline import Pipeline
+from sealegs.firmware_io.samples import SAMPLE, Contents, Kind, make_samples, merge
+from sealegs.sim.wearer import simulate_wearer
+from tests.support.streams import (
     body_samples,
     events_of,
     head_samples,

@@ -11,14 +11,16 @@ import tty
 import msgpack
 import pytest
 
-from edge.events import FIELDS, Estimate, pack_event, read_events
-from edge.model_file import load_model
-from edge.pipeline import hello
-from edge.settings import Settings
-from edge.sinks.output import Output
-from firmware_io.errors import DataError
+from sealegs.base.errors import DataError
+from sealegs.edge.config import RunConfig
+from sealegs.edge.events import pack_event, read_events
+from sealegs.edge.kernels.event_schema import FIELDS, Estimate
+from sealegs.edge.model.file import load_model
+from sealegs.edge.pipeline import hello
+from sealegs.edge.settings import Settings
+from sealegs.edge.sinks.targets import Targets
 from tests.conftest import ROOT, SEALEGS
-from tests.edge.running import free_port
+from tests.support.live_runs import free_port
 
 ESTIMATES = [Estimate("estimate", 0, float(t), 0.25, None, None, 0.0) for t in range(200_000)]
 
@@ -29,7 +31,7 @@ def greeting():
 
 
 def opened(target, greeting, live):
-    output = Output([str(target)], live=live)
+    output = Targets(RunConfig(emit=[str(target)]), live=live)
     output.open(greeting)
     return output
 
@@ -73,7 +75,7 @@ def test_what_is_not_a_readable_log_is_named(tmp_path, greeting, content, cause)
 def test_a_hung_listener_costs_only_its_own_events(tmp_path, greeting):
     with socket.create_server(("127.0.0.1", 0)) as server:
         target = f"tcp://127.0.0.1:{server.getsockname()[1]}"
-        output = Output([target, str(tmp_path / "log")], live=True)
+        output = Targets(RunConfig(emit=[target, str(tmp_path / "log")]), live=True)
         output.open(greeting)
         with server.accept()[0] as listener:
             for start in range(0, len(ESTIMATES), 100):

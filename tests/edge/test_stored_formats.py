@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from edge.events import read_events
-from edge.model_file import load_model
-from firmware_io.samples import Kind, make_samples, merge
-from tests.edge.streams import events_of, head_samples, of_type, ride
+from sealegs.edge.events import read_events
+from sealegs.edge.model.file import load_model
+from sealegs.firmware_io.samples import Kind, make_samples, merge
+from tests.support.streams import events_of, head_samples, of_type, ride
 
 FORMAT_1 = Path(__file__).with_name("format-1")
 

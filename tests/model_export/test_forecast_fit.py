@@ -5,17 +5,18 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from benchmarks.dense_fms import CREDIT, DATA, load_rides
-from benchmarks.forecast_figures import alert_spans, judge_alerts
-from edge.events import Alert, Estimate
-from edge.forecast import coefficients_of, shipped_forecast
-from edge.model_file import load_model
-from edge.pipeline import Pipeline
-from firmware_io.errors import DataError
-from firmware_io.samples import Contents, Kind, make_samples, merge
-from model_export.calibration import calibration_error
-from model_export.forecast_examples import outcomes_of, trace, withhold
-from model_export.forecast_fit import Session, fit_forecast, fold_of_each
+from sealegs.base.errors import DataError
+from sealegs.edge.kernels.event_schema import Alert, Estimate
+from sealegs.edge.model.file import load_model
+from sealegs.edge.model.forecast import coefficients_of, shipped_forecast
+from sealegs.edge.pipeline import Pipeline
+from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
+from sealegs.model_export.data.folds import fold_of_each
+from sealegs.model_export.evaluation.calibration import calibration_error
+from sealegs.model_export.forecast.examples import Session, outcomes_of, trace, withhold
+from sealegs.model_export.forecast.fit import fit_forecast
+from tools.dense_fms import CREDIT, DATA, load_rides
+from tools.figures.forecast import alert_spans, judge_alerts
 
 SHIPPED = shipped_forecast()
 
@@ -90,9 +91,9 @@ def test_too_little_data_is_named(sessions, cause):
 
 def test_folds_keep_a_person_together():
     person = np.random.default_rng(0).integers(0, 23, 500)
-    folds = fold_of_each(person)
+    folds = fold_of_each(person % 3 == 0, person, seed=0)
     assert len(set(zip(person, folds, strict=True))) == 23
-    assert np.bincount(folds) == pytest.approx([100] * 5, abs=15)
+    assert sorted(len(set(person[folds == fold])) for fold in range(5)) == [4, 4, 5, 5, 5]
 
 
 def test_calibration_error_does_not_let_bands_cancel():
@@ -114,7 +115,7 @@ def test_the_fit_sees_the_risk_that_the_pipeline_gives(motion):
     events = Pipeline(model, contents=Contents(has_app_data=True)).push(samples)
     t, risk = np.array([(e.t, e.risk) for e in events if isinstance(e, Estimate)], float).T
     traced = trace(samples, coefficients_of(SHIPPED), t + 1000.02, np.full(len(t), math.nan))
-    assert len(t) > 250 and traced["risk"] == pytest.approx(risk, abs=0.005)
+    assert len(t) > 250 and traced["risk"].tolist() == risk.tolist()
 
 
 def test_alerts_are_judged_by_what_followed_them():
@@ -130,3 +131,13 @@ def test_the_shipped_forecast_is_the_fit_to_the_public_rides(shared):
     assert coefficients_of(refit)["weights"] == pytest.approx(
         coefficients_of(SHIPPED)["weights"], abs=0.05
     )
+
+
+def test_a_pause_column_of_zeros_leaves_the_fit_the_dose_that_the_device_sees():
+    t = np.arange(0, 90, 0.05)
+    rig = np.column_stack([4 * np.sin(t), np.zeros((len(t), 5)), np.ones(len(t))])
+    samples = merge(make_samples(t, Kind.RIG, rig), make_samples(t, Kind.PAUSE))
+    estimates = [e for e in Pipeline().push(samples) if isinstance(e, Estimate)]
+    times, dose = np.array([(e.t, e.dose) for e in estimates]).T
+    traced = trace(samples, coefficients_of(SHIPPED), times, np.full(len(times), math.nan))
+    assert dose[-1] > 20 and traced["dose"].tolist() == dose.tolist()

@@ -6,10 +6,14 @@ from scipy.special import expit, logit
 from scipy.stats import ttest_rel
 from sklearn import metrics
 
-from firmware_io.errors import DataError
-from model_export.calibration import calibration_error, cross_calibrate, fit_calibration
-from model_export.scores import Predictions, paired_p_value, score
-from model_export.splits import make_folds, require_both_classes
+from sealegs.base.errors import DataError
+from sealegs.model_export.data.folds import make_folds, require_both_classes
+from sealegs.model_export.evaluation.calibration import (
+    calibration_error,
+    cross_calibrate,
+    fit_calibration,
+)
+from sealegs.model_export.evaluation.scores import Predictions, paired_p_value, score
 
 
 def predictions(seed, signal, people=40, windows=10, folds=5):

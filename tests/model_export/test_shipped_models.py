@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 
-from edge.events import Estimate
-from edge.forecast import shipped_forecast
-from edge.model_file import load_model
-from edge.pipeline import Pipeline
-from firmware_io.trackers.address import parse_tracker
-from firmware_io.trackers.decoder import Decoder
-from sim.emulators import encode
-from sim.wearer import simulate_wearer
+from sealegs.edge.kernels.event_schema import Estimate
+from sealegs.edge.model.file import load_model
+from sealegs.edge.model.forecast import shipped_forecast
+from sealegs.edge.pipeline import Pipeline
+from sealegs.firmware_io.trackers.address import parse_tracker
+from sealegs.firmware_io.trackers.decoder import Decoder
+from sealegs.sim.emulators import encode
+from sealegs.sim.wearer import simulate_wearer
 
 RATE_HZ = 100
 

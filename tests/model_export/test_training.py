@@ -7,13 +7,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edge.cli import main
-from edge.forecast import shipped_forecast
-from edge.model_file import load_model
-from firmware_io.samples import Contents, Kind, make_samples, merge
-from firmware_io.tables.plain import write_plain
-from sim.cohort import Design, write_cohort
-from sim.wearer import simulate_wearer
+from sealegs.cli.main import main
+from sealegs.edge.model.file import load_model
+from sealegs.edge.model.forecast import shipped_forecast
+from sealegs.firmware_io.recordings.plain_table import write_plain
+from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
+from sealegs.sim.cohort import Design, write_cohort
+from sealegs.sim.wearer import simulate_wearer
 
 
 def run(*words):

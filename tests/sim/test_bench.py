@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from firmware_io.inputs import EntryKind
-from sim.bench.load import by_frame
-from sim.bench.measure import percentiles
-from sim.bench.results import END_TO_END
+from sealegs.firmware_io.router import EntryKind
+from sealegs.sim.bench.load import by_frame
+from sealegs.sim.bench.measure import percentiles
+from sealegs.sim.bench.results import END_TO_END
 
 
 @pytest.fixture(scope="module")

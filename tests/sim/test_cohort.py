@@ -3,9 +3,9 @@ import csv
 import numpy as np
 import pytest
 
-from firmware_io.recordings import open_recording
-from firmware_io.samples import Kind
-from sim.wearer import sickness_sway, simulate_wearer
+from sealegs.firmware_io.recordings.recording import open_recording
+from sealegs.firmware_io.samples import Kind
+from sealegs.sim.wearer import sickness_sway, simulate_wearer
 
 WELL, SICK = np.zeros(7200), np.ones(7200)
 

@@ -10,23 +10,23 @@ import serial
 from fastrakSerialDriver.commands.support import FastrakStations
 from fastrakSerialDriver.fastrakDevice import FastrakDevice
 
-from firmware_io.errors import TrackerError, UsageError
-from firmware_io.samples import Kind, make_samples
-from firmware_io.trackers.address import parse_tracker
-from firmware_io.trackers.link import connect
-from sim.commands.emulate import FAULTS
-from sim.emulators import Emulator, encode
-from sim.emulators.faults import (
+from sealegs.base.errors import TrackerError, UsageError
+from sealegs.cli.lab.emulate import FAULTS
+from sealegs.firmware_io.samples import Kind, make_samples
+from sealegs.firmware_io.trackers.address import parse_tracker
+from sealegs.firmware_io.trackers.link import connect
+from sealegs.sim.emulators import Emulator, encode
+from sealegs.sim.emulators.faults import (
     FRAME_FAULTS,
     POSE_FAULTS,
     damage_frames,
     damage_poses,
     plan_faults,
 )
-from sim.emulators.playback import evenly_spaced
-from sim.wearer import simulate_wearer
+from sealegs.sim.emulators.playback import evenly_spaced
+from sealegs.sim.wearer import simulate_wearer
 from tests.conftest import SEALEGS
-from tests.firmware_io.trackers.streams import (
+from tests.support.tracker_streams import (
     assert_same_poses,
     count_of,
     decode,

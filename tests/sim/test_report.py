@@ -4,14 +4,15 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from benchmarks.simulated_session import write_session
-from edge.cli import main
-from edge.events import Alert, Estimate, Status, Trial, pack_event
-from edge.model_file import load_model
-from edge.pipeline import hello
-from edge.settings import Settings
-from firmware_io.samples import Kind, make_samples
-from sim.report_motion import MotionSummariser
+from sealegs.cli.main import main
+from sealegs.edge.events import pack_event
+from sealegs.edge.kernels.event_schema import Alert, Estimate, Status, Trial
+from sealegs.edge.model.file import load_model
+from sealegs.edge.pipeline import hello
+from sealegs.edge.settings import Settings
+from sealegs.firmware_io.samples import Kind, make_samples
+from sealegs.sim.report.motion import MotionSummariser
+from tools.simulated_session import write_session
 
 MARKUP = "<img src=x onerror=alert(1)>"
 

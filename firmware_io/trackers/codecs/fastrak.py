@@ -1,7 +1,7 @@
 """Polhemus Fastrak, binary: `0`, the station digit, a space or error letter, six floats, CR LF."""
 
-from firmware_io.jit import kernel
-from firmware_io.trackers.records import (
+from sealegs.base.jit import kernel
+from sealegs.firmware_io.trackers.codecs.records import (
     CR_LF,
     NOT_A_RECORD,
     Out,

@@ -6,9 +6,9 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from firmware_io.jit import kernel
-from firmware_io.trackers.codecs.fastrak import fastrak_station
-from firmware_io.trackers.records import NOT_A_RECORD, Out, State, Stream, scan
+from sealegs.base.jit import kernel
+from sealegs.firmware_io.trackers.codecs.fastrak import fastrak_station
+from sealegs.firmware_io.trackers.codecs.records import NOT_A_RECORD, Out, State, Stream, scan
 
 # A field is parsed by summing one table entry a character, as branches on digits mispredict.
 # The sum's low bits are the number in hundredths. The rest spell the four characters before the

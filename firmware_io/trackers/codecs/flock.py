@@ -3,8 +3,15 @@
 Only the first byte of a record has its top bit set: the phasing bit.
 """
 
-from firmware_io.jit import kernel
-from firmware_io.trackers.records import NOT_A_RECORD, Out, State, Stream, pair_at, scan
+from sealegs.base.jit import kernel
+from sealegs.firmware_io.trackers.codecs.records import (
+    NOT_A_RECORD,
+    Out,
+    State,
+    Stream,
+    pair_at,
+    scan,
+)
 
 _WORD_BYTES = 12
 _MAX_ADDRESS = 14

@@ -1,7 +1,7 @@
 """Hatire: `AA AA`, a code, three angles and three translations as floats, `55 55`."""
 
-from firmware_io.jit import kernel
-from firmware_io.trackers.records import (
+from sealegs.base.jit import kernel
+from sealegs.firmware_io.trackers.codecs.records import (
     COUNTER_PERIOD,
     NO_POSE,
     NOT_A_RECORD,

@@ -3,8 +3,8 @@
 The header opens with `LY` or `PA` and the station number. Sources differ on the rest of it.
 """
 
-from firmware_io.jit import kernel
-from firmware_io.trackers.records import (
+from sealegs.base.jit import kernel
+from sealegs.firmware_io.trackers.codecs.records import (
     CR_LF,
     MAX_STATION,
     NOT_A_RECORD,

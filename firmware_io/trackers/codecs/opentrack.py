@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from firmware_io.jit import kernel
-from firmware_io.trackers.records import NOT_A_RECORD, Out, State, pair_at, take
+from sealegs.base.jit import kernel
+from sealegs.firmware_io.trackers.codecs.records import NOT_A_RECORD, Out, State, pair_at, take
 
 
 @kernel

@@ -1,7 +1,7 @@
 import pytest
 
-from firmware_io.errors import UsageError
-from firmware_io.trackers.address import parse_tracker
+from sealegs.base.errors import UsageError
+from sealegs.firmware_io.trackers.address import parse_tracker
 
 
 @pytest.mark.parametrize(

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from firmware_io.trackers.address import parse_tracker
-from firmware_io.trackers.decoder import Decoder
-from tests.firmware_io.trackers.streams import stream_of
+from sealegs.firmware_io.trackers.address import parse_tracker
+from sealegs.firmware_io.trackers.decoder import Decoder
+from tests.support.tracker_streams import stream_of
 
 EPOCH_S = 1e6
 

@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from firmware_io.conventions import AXES
-from firmware_io.poses import quaternions_from_angles
-from firmware_io.samples import Kind
-from sim.emulators import encode
-from sim.emulators.faults import FRAME_FAULTS
-from tests.firmware_io.trackers.streams import (
+from sealegs.base.conventions import AXES
+from sealegs.firmware_io.poses import quaternions_from_angles
+from sealegs.firmware_io.samples import Kind
+from sealegs.sim.emulators import encode
+from sealegs.sim.emulators.faults import FRAME_FAULTS
+from tests.support.tracker_streams import (
     SERIAL,
     assert_same_poses,
     count_of,
@@ -210,9 +210,11 @@ def test_a_large_read_of_noise_is_counted(url):
 
 def test_only_the_codec_in_use_is_imported():
     script = (
-        "import sys; from firmware_io.trackers import link, capture, address\n"
+        "import sys; from sealegs.firmware_io.trackers import link, address\n"
         "link.Decoder(address.parse_tracker('hatire'))\n"
         "print(*(name for name in sys.modules if '.codecs.' in name))"
     )
     imported = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert imported.split() == ["firmware_io.trackers.codecs.hatire"]
+    assert imported.split() == [
+        f"sealegs.firmware_io.trackers.codecs.{n}" for n in ("records", "hatire")
+    ]

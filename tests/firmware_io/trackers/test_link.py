@@ -7,12 +7,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from firmware_io.errors import TrackerError
-from firmware_io.trackers.address import parse_tracker
-from firmware_io.trackers.link import connect
-from firmware_io.trackers.ports import PortInUse, open_port
-from sim.emulators import Emulator
-from tests.firmware_io.trackers.streams import (
+from sealegs.base.errors import TrackerError
+from sealegs.firmware_io.trackers.address import parse_tracker
+from sealegs.firmware_io.trackers.link import connect
+from sealegs.firmware_io.trackers.ports import PortInUse, open_port
+from sealegs.sim.emulators import Emulator
+from tests.support.tracker_streams import (
     assert_same_poses,
     decode,
     random_poses,

@@ -5,16 +5,16 @@ import shutil
 import numpy as np
 import pytest
 
-from benchmarks.native_figures import QUEST_RECORDING, uncalibrated
-from edge.model_file import load_model
-from edge.pipeline import Pipeline
-from edge.settings import Settings
-from firmware_io.recordings import open_recording
-from firmware_io.samples import Contents, Kind, make_samples, merge
-from firmware_io.tables.plain import write_plain
-from model_export.native.build import Build
-from model_export.native.targets import TARGETS
-from tests.edge.streams import poses_of, wearer_poses
+from sealegs.edge.model.file import load_model
+from sealegs.edge.pipeline import Pipeline
+from sealegs.edge.settings import Settings
+from sealegs.firmware_io.recordings.plain_table import write_plain
+from sealegs.firmware_io.recordings.recording import open_recording
+from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
+from sealegs.model_export.native.build import Build
+from sealegs.model_export.native.targets import TARGETS
+from tests.support.streams import poses_of, wearer_poses
+from tools.figures.native import QUEST_RECORDING, uncalibrated
 
 # Not the defaults, so that a library which ignored its settings would differ from Python.
 SETTINGS = Settings(update_hz=2, caution=0.3, warning=0.6, seed=5)

@@ -6,13 +6,13 @@ import numpy as np
 import pytest
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
-from edge.model_file import load_model
-from firmware_io.errors import ModelError
-from model_export.native.executor import execute
-from model_export.native.program import translate
-from model_export.tflite.flatbuffer import write_flatbuffer
-from model_export.tflite.graph import Graph
-from model_export.tflite.tensors import Span, Weights
+from sealegs.base.errors import ModelError
+from sealegs.edge.model.file import load_model
+from sealegs.model_export.native.executor import execute
+from sealegs.model_export.native.program import translate
+from sealegs.model_export.tflite.flatbuffer import write_flatbuffer
+from sealegs.model_export.tflite.graph import Graph
+from sealegs.model_export.tflite.tensors import Span, Weights
 
 
 def worst_difference(flatbuffer, runs=300):

@@ -13,21 +13,21 @@ import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
-from benchmarks.native_figures import compile_replay, differences, linkage, run_replay
-from edge.features import Features
-from edge.model_file import load_model
-from edge.pipeline import Pipeline
-from edge.settings import Settings
-from firmware_io.conventions import AXES
-from firmware_io.errors import UsageError
-from firmware_io.poses import positions_to
-from firmware_io.recordings import open_recording
-from firmware_io.samples import Contents, Kind
-from firmware_io.tables.plain import write_plain
-from model_export.native.linker import MATHS_IMPORTS, MEMORY_IMPORTS, link
-from model_export.native.targets import TARGETS
-from tests.edge.streams import body_samples, wearer_poses
+from sealegs.base.conventions import AXES
+from sealegs.base.errors import UsageError
+from sealegs.edge.model.features import Features
+from sealegs.edge.model.file import load_model
+from sealegs.edge.pipeline import Pipeline
+from sealegs.edge.settings import Settings
+from sealegs.firmware_io.poses import poses_to
+from sealegs.firmware_io.recordings.plain_table import write_plain
+from sealegs.firmware_io.recordings.recording import open_recording
+from sealegs.firmware_io.samples import Contents, Kind
+from sealegs.model_export.native.linker import MATHS_IMPORTS, MEMORY_IMPORTS, link
+from sealegs.model_export.native.targets import TARGETS
 from tests.model_export.native.conftest import require, ride_samples
+from tests.support.streams import body_samples, wearer_poses
+from tools.figures.native import compile_replay, differences, linkage, run_replay
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads the x86-64 library")
 EVENT_BYTES = 96
@@ -189,8 +189,7 @@ def test_declared_axes_give_the_same_events(libraries, library, name):
     samples = ride_samples()
     samples = samples[(samples["kind"] <= Kind.RIG) & (samples["t"] < 24)]
     poses = samples["values"]
-    vectors = axes.handedness * positions_to(poses[:, 3:6], axes)
-    theirs = np.column_stack([positions_to(poses[:, :3], axes), vectors, poses[:, 6]])
+    theirs = poses_to(poses, axes)
     for each, values in ((library, poses), (other, theirs)):
         for sample, pose in zip(samples, values, strict=True):
             assert each.pose(float(sample["t"]), int(sample["kind"]), pose) == each.OK

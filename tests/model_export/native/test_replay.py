@@ -7,8 +7,8 @@ from functools import cache
 
 import pytest
 
-from benchmarks.native_figures import compile_replay, differences, run_replay
 from tests.model_export.native.conftest import assert_close, require
+from tools.figures.native import compile_replay, differences, run_replay
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
 compiled = cache(compile_replay)

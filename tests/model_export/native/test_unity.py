@@ -14,9 +14,8 @@ from contextlib import contextmanager
 import msgpack
 import pytest
 
-from benchmarks.native_figures import differences
-from edge.kernels.forecast import Evidence
-from firmware_io.recordings import open_recording
+from sealegs.edge.kernels.event_schema import Evidence
+from sealegs.firmware_io.recordings.recording import open_recording
 from tests.conftest import ROOT, SEALEGS
 from tests.model_export.native.conftest import (
     RIDE_S,
@@ -25,6 +24,7 @@ from tests.model_export.native.conftest import (
     python_events,
     require,
 )
+from tools.figures.native import differences
 
 PACKAGE = ROOT / "deploy" / "unity" / "package"
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads the x86-64 library")

@@ -60,7 +60,7 @@ namespace Sealegs
                 }
                 var reader = new MsgpackReader(inbox, start, whole.Position);
                 start = whole.Position;
-                if (ChannelFormat.Read(reader, out next)) return true;
+                if (EventReader.Read(reader, out next)) return true;
             }
         }
 

@@ -50,6 +50,18 @@ namespace Sealegs
             return -1;
         }
 
+        /// <summary>An array of words, as bit i for each that is words[i].</summary>
+        public int Bits(string[] words)
+        {
+            int bits = 0;
+            for (long count = StartArray(); count > 0 && !Failed; count--)
+            {
+                int index = Word(words);
+                if (index >= 0) bits |= 1 << index;
+            }
+            return bits;
+        }
+
         public void Skip(long values = 1)
         {
             for (; values > 0 && !Failed; values += items - 1) Next();

@@ -1,0 +1,123 @@
+"""Replays files in order. With several, worker processes spool their events to scratch files."""
+
+import logging
+import multiprocessing
+import pickle
+import signal
+import tempfile
+import time
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+
+from sealegs.base.errors import SealegsError
+from sealegs.edge.config import RunConfig
+from sealegs.edge.kernels.event_schema import Event, Hello, Status
+from sealegs.edge.pipeline import Pipeline
+from sealegs.edge.replay import Replay
+from sealegs.edge.sinks.targets import Targets
+
+log = logging.getLogger(__name__)
+
+_BATCH_EVENTS = 256
+
+# What replaying one file yields: remarks for the user, its hello, then batches of events.
+Item = str | Hello | list[Event] | SealegsError
+
+
+def replay_files(
+    paths: Sequence[Path], config: RunConfig, targets: Targets, pace: float | None, jobs: int
+) -> bool:
+    """False if any file failed; the others are still replayed. `pace` is times real time."""
+    greeting: Hello | None = None
+    succeeded, first_wearer = True, 0
+    for path, items in zip(paths, _items_by_file(paths, config, jobs), strict=True):
+        started_s, next_wearer = time.monotonic(), first_wearer
+        for item in items:
+            if isinstance(item, str):
+                log.info(f"{path}: {item}")
+            elif isinstance(item, SealegsError):
+                log.error(item if str(path) in str(item) else f"{path}: {item}")
+                succeeded = False
+            elif isinstance(item, Hello):
+                if greeting is None:
+                    targets.open(item)
+                elif item != greeting:
+                    targets.send([item])
+                greeting = item
+            else:
+                if len(paths) > 1:
+                    item = [_relabelled(event, first_wearer, path) for event in item]
+                    next_wearer = max(next_wearer, *(1 + event.wearer for event in item))
+                _send(item, targets, started_s, pace)
+        first_wearer = next_wearer
+    return succeeded
+
+
+def _send(events: list[Event], targets: Targets, started_s: float, pace: float | None) -> None:
+    if pace is None:
+        targets.send(events)
+        return
+    for event in events:  # deadlines count from the start, so sleep errors do not add up
+        time.sleep(max(started_s + event.t / pace - time.monotonic(), 0))
+        targets.send([event])
+
+
+def _relabelled(event: Event, first_wearer: int, path: Path) -> Event:
+    if isinstance(event, Status) and event.device is None:
+        event = event._replace(device=str(path).encode(errors="replace").decode())
+    return event._replace(wearer=first_wearer + event.wearer)
+
+
+def _items_by_file(paths: Sequence[Path], config: RunConfig, jobs: int) -> Iterator[Iterator[Item]]:
+    # Bad flags or a bad model fail once, here. Forked workers then inherit the loaded kernels.
+    settings, jobs = config.settings, min(jobs, len(paths))
+    if jobs < 2:
+        yield from (_replay(path, config) for path in paths)
+        return
+    Pipeline(config.model_source, settings).warm_up()
+    # Ctrl-C is held back while forking, where it would be lost, and the workers never get it.
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        multiprocessing.get_context("fork").Pool(jobs) as pool,
+    ):
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
+        yield from map(_unspool, pool.imap(partial(_spool, config, folder), paths))
+
+
+def _replay(path: Path, config: RunConfig) -> Iterator[Item]:
+    batch: list[Event] = []
+    failure, has_estimates = None, False
+    try:
+        replay = Replay(path, config)
+        yield from (replay.recording.description, replay.hello)
+        for _, _, events in replay.steps():
+            batch += events
+            has_estimates = has_estimates or any(event.type == "estimate" for event in events)
+            if len(batch) >= _BATCH_EVENTS:
+                yield batch
+                batch = []
+    except SealegsError as error:
+        failure = error
+    if batch:
+        yield batch
+    if failure:
+        yield failure
+    elif not has_estimates:
+        window_s = replay.model.features.window_s
+        yield f"no estimates; the model needs {window_s:g} s of poses with no gap and not frozen"
+
+
+def _spool(config: RunConfig, folder: str, path: Path) -> Path:
+    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as spool:
+        for item in _replay(path, config):
+            pickle.dump(item, spool)
+    return Path(spool.name)
+
+
+def _unspool(path: Path) -> Iterator[Item]:
+    with path.open("rb") as spool:
+        path.unlink()
+        while spool.peek(1):
+            yield pickle.load(spool)

@@ -1,1 +1,0 @@
-"""The runtime's subcommands. See `edge.cli` for what each module provides."""

@@ -1,0 +1,1 @@
+"""Checking a device, and installing the runtime on it as a systemd service."""

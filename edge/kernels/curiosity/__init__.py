@@ -1,0 +1,1 @@
+"""From trials to curiosity, by the iFEP particle filter."""

@@ -1,0 +1,1 @@
+"""From virtual motion and self-reports to risk, alerts and mitigation."""

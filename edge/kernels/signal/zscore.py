@@ -1,0 +1,152 @@
+"""The ring buffer to a network's input tensors, and its outputs back.
+
+Statistics are summed afresh from the ring at each update, about a value inside the window. That
+takes a few microseconds, and no error can build up however long the stream runs.
+"""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from sealegs.base.arrays import Floats
+from sealegs.base.constants import (
+    MAX_SENSORS,
+    MAX_STEP_FEATURES,
+    STREAM_STEPS,
+    STREAM_Z_LIMIT,
+    TICKS_PER_S,
+)
+from sealegs.base.jit import kernel, vector_kernel
+
+Tensor = NDArray[Any]  # flat int8, or float32 for a float model and for training
+
+STEP_ROWS = 60
+_CHANGE_ROWS = 6  # over 0.1 s, movement outweighs sensor noise
+_MAX_DECADES = 3.5
+_MAX_CHANNELS = 6 * MAX_SENSORS
+
+
+class Quantisation:
+    per_unit: float  # 1 / scale
+    zero: float
+    is_integer: bool
+
+
+class Window:
+    """How a window is scaled, where the current one lies, and a stream network's cached steps."""
+
+    rows: int
+    is_stream: bool
+    is_fixed: bool
+    floor: Annotated[Floats, "f8", _MAX_CHANNELS]
+    mean: Annotated[Floats, "f8", _MAX_CHANNELS]
+    sd: Annotated[Floats, "f8", _MAX_CHANNELS]
+    signal: Quantisation
+    amplitude: Quantisation
+    output: Quantisation
+    start_row: int  # later than end_row - rows while warming up
+    end_row: int
+    # Faster updates interleave: each phase of the second has its own chain of steps.
+    phase: int
+    second: int
+    steps: Annotated[NDArray[np.float32], "f4", TICKS_PER_S, STREAM_STEPS, MAX_STEP_FEATURES]
+    probability: float  # the network's own, before calibration
+
+
+@kernel
+def stage_window(window: Window, ring: Floats, signal: Tensor) -> None:
+    """Fill a window network's input, shape (rows, channels)."""
+    if not window.is_fixed:
+        _measure(window, ring)
+    _write_scaled(window, ring, window.rows, math.inf, signal)
+
+
+@kernel
+def stage_stream(
+    window: Window, ring: Floats, second: Tensor, amplitude: Tensor, history: Tensor
+) -> None:
+    """Fill a stream network's inputs: the new second, its amplitudes and the 19 steps before."""
+    _measure(window, ring)
+    _write_scaled(window, ring, STEP_ROWS, STREAM_Z_LIMIT, second)
+    channels = len(ring)
+    for channel in range(channels):
+        floor = window.floor[channel]
+        change = _rms_change(ring[channel], window.end_row)
+        for slot, ratio in ((0, window.sd[channel] / floor), (channels, 5 * change / floor)):
+            decades = min(math.log10(max(ratio, 1.0)), _MAX_DECADES)
+            amplitude[slot + channel] = _quantise(decades, window.amplitude)
+    width = len(history) // (STREAM_STEPS - 1)
+    for age in range(STREAM_STEPS - 1):
+        cached = window.steps[window.phase, (window.second + 1 + age) % STREAM_STEPS]
+        target = history[age * width :]
+        for feature in range(width):
+            target[feature] = cached[feature]
+
+
+@kernel
+def collect(window: Window, probability: Tensor, step: Tensor) -> None:
+    """Take a network's outputs. A window network has an empty `step`."""
+    window.probability = (probability[0] - window.output.zero) / window.output.per_unit
+    cached = window.steps[window.phase, window.second % STREAM_STEPS]
+    for feature in range(len(step)):
+        cached[feature] = step[feature]
+
+
+@kernel
+def _measure(window: Window, ring: Floats) -> None:
+    capacity, count = ring.shape[1], max(window.end_row - window.start_row, 1)
+    start = window.start_row % capacity
+    unwrapped = min(count, capacity - start)
+    for channel in range(len(ring)):
+        values = ring[channel]
+        pivot = values[(window.end_row - 1) % capacity]
+        sum_a, squares_a = _sums(values[start : start + unwrapped], pivot)
+        sum_b, squares_b = _sums(values[: count - unwrapped], pivot)
+        offset = (sum_a + sum_b) / count
+        variance = (squares_a + squares_b) / count - offset * offset
+        window.mean[channel] = pivot + offset
+        window.sd[channel] = math.sqrt(max(variance, window.floor[channel] ** 2))
+
+
+@vector_kernel
+def _sums(values: Floats, pivot: float) -> tuple[float, float]:
+    total = squares = 0.0
+    for i in range(len(values)):
+        total += values[i] - pivot
+        squares += (values[i] - pivot) ** 2
+    return total, squares
+
+
+@kernel
+def _write_scaled(window: Window, ring: Floats, rows: int, limit: float, out: Tensor) -> None:
+    channels, capacity = ring.shape
+    start = (window.end_row - rows) % capacity
+    unwrapped = min(rows, capacity - start)
+    for channel in range(channels):
+        mean, per_sd = window.mean[channel], 1.0 / window.sd[channel]
+        for first, count, row in ((start, unwrapped, 0), (0, rows - unwrapped, unwrapped)):
+            values, target = ring[channel][first:], out[row * channels + channel :]
+            for i in range(count):
+                z = min(max((values[i] - mean) * per_sd, -limit), limit)
+                target[np.uint64(i * channels)] = _quantise(z, window.signal)
+
+
+@kernel
+def _rms_change(values: Floats, end_row: int) -> float:
+    capacity, count = len(values), STEP_ROWS - _CHANGE_ROWS
+    # Both indices stay within -capacity..capacity, where negative ones wrap by themselves.
+    newest = (end_row - 1) % capacity
+    squares = 0.0
+    for age in range(count):
+        squares += (values[newest - age] - values[newest - age - _CHANGE_ROWS]) ** 2
+    return math.sqrt(squares / count)
+
+
+@kernel
+def _quantise(value: float, quantisation: Quantisation) -> float:
+    if not quantisation.is_integer:
+        return value
+    level: float = np.rint(value * quantisation.per_unit + quantisation.zero)
+    return min(max(level, -128.0), 127.0)

@@ -1,0 +1,98 @@
+"""A model's flatbuffer on the LiteRT interpreter, fed by the kernels without a copy."""
+
+import ctypes
+import importlib
+import importlib.util
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from sealegs.base.arrays import Floats
+from sealegs.base.constants import MAX_STEP_FEATURES, STREAM_STEPS
+from sealegs.base.errors import ModelError
+from sealegs.base.quiet import quiet_stderr
+from sealegs.edge.kernels.entry import fill_stream_inputs, fill_window_input, take_outputs
+from sealegs.edge.kernels.signal.zscore import STEP_ROWS, Tensor
+from sealegs.edge.model.features import Features
+
+
+class Network:
+    """Holds nothing between runs, so wearers in one thread can share it."""
+
+    def __init__(self, flatbuffer: bytes, features: Features) -> None:
+        self._interpreter = open_interpreter(flatbuffer)
+        self.invoke = self._interpreter.invoke
+        inputs = self._interpreter.get_input_details()
+        outputs = self._interpreter.get_output_details()
+        channels = len(features.channels)
+        if features.is_stream:
+            step = _find(outputs, "step", range(1, MAX_STEP_FEATURES + 1))
+            signal = _find(inputs, "second", [STEP_ROWS * channels])
+            amplitude = _find(inputs, "amplitude", [2 * channels])
+            history = _find(inputs, "history", [(STREAM_STEPS - 1) * step["shape"].prod()])
+            output = _find(outputs, "probability", [1])
+            self._fill: Any = fill_stream_inputs
+            self._inputs = tuple(map(self._view, (signal, amplitude, history)))
+            self._step = self._view(step)
+        else:
+            signal = amplitude = _find(inputs, "", [features.window_rows * channels])
+            output = _find(outputs, "", [1])
+            self._fill, self._inputs = fill_window_input, (self._view(signal),)
+            self._step = np.zeros(0, output["dtype"])
+        self._probability = self._view(output)
+        self._quantised = {"signal": signal, "amplitude": amplitude, "output": output}
+
+    def set_quantisation(self, state: Any) -> None:
+        """Tell a wearer's kernels how this network's tensors are scaled."""
+        for name, tensor in self._quantised.items():
+            scale, zero = tensor["quantization"]
+            state["window"][name] = (1 / scale, zero, True) if scale else (1, 0, False)
+
+    def run(self, state: Any, ring: Floats) -> None:
+        self._fill(state, ring, *self._inputs)
+        self.invoke()
+        take_outputs(state, self._probability, self._step)
+
+    def _view(self, tensor: dict[str, Any]) -> Tensor:
+        # The interpreter refuses to run while its own views exist, in case tensors move. These
+        # never do: shapes are static and `allocate_tensors` is not called again.
+        own = self._interpreter.tensor(tensor["index"])()
+        memory = (ctypes.c_byte * own.nbytes).from_address(own.ctypes.data)
+        view: Tensor = np.frombuffer(memory, own.dtype)
+        return view
+
+
+def open_interpreter(flatbuffer: bytes) -> Any:
+    """A one-thread interpreter with its tensors allocated."""
+    module = importlib.import_module(f"{interpreter_package()}.interpreter")
+    try:
+        with quiet_stderr():  # LiteRT announces its delegate there
+            interpreter = module.Interpreter(model_content=flatbuffer, num_threads=1)
+            interpreter.allocate_tensors()
+    except (ValueError, RuntimeError) as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise ModelError(
+            f"The interpreter refused the model ({reason}). Export it again."
+        ) from error
+    except (SystemError, ImportError) as error:
+        raise ModelError(
+            "tflite-runtime does not work with numpy 2. Run: pip install ai-edge-litert"
+        ) from error
+    return interpreter
+
+
+@lru_cache
+def interpreter_package() -> str:
+    for package in ("ai_edge_litert", "tflite_runtime"):
+        if importlib.util.find_spec(package):
+            return package
+    raise ModelError("No TFLite interpreter is installed. Run: pip install ai-edge-litert")
+
+
+def _find(tensors: list[dict[str, Any]], name: str, sizes: Any) -> dict[str, Any]:
+    for tensor in tensors:
+        is_usable = tensor["shape"].prod() in sizes and tensor["dtype"] in (np.int8, np.float32)
+        if is_usable and name in ("", tensor["name"]):
+            return tensor
+    raise ModelError("The model's tensors do not fit its input settings. Export it again.")

@@ -1,1 +1,0 @@
-"""The systemd service: its files, their templates, and installing them."""

@@ -1,0 +1,1 @@
+"""CSV and its relatives, whatever their separator and decimal mark."""

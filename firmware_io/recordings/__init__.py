@@ -1,0 +1,1 @@
+"""Files of motion: Sealegs's own recordings, raw serial captures and tables."""

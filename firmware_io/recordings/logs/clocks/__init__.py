@@ -1,0 +1,1 @@
+"""Finding, reading and repairing a table's time column."""

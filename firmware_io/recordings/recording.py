@@ -1,0 +1,96 @@
+"""Opens any recording: Sealegs's own, a raw serial capture or a text table."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sealegs.base.errors import DataError, UsageError, require_type
+from sealegs.base.files import as_path, reading
+from sealegs.firmware_io.recordings.capture import Capture, sniff_capture
+from sealegs.firmware_io.recordings.logs.table import Table
+from sealegs.firmware_io.recordings.options import ReadOptions
+from sealegs.firmware_io.recordings.session_file import SessionReader, is_session_file
+from sealegs.firmware_io.samples import SAMPLE, Block, Kind, Samples
+
+
+class Recording:
+    def __init__(self, path: Path, source: SessionReader | Capture | Table) -> None:
+        self.path, self._source = path, source
+        self.description = source.description  # how the file is being read
+        self.contents = source.contents
+        # Those of the live run that made it, if one did.
+        self.settings: dict[str, Any] = source.settings if isinstance(source, SessionReader) else {}
+
+    def blocks(self) -> Iterator[Block]:
+        """Streams the file as (wearer, samples). A block is only valid until the next is taken."""
+        source = self._source
+        with reading(self.path):
+            yield from (
+                source.blocks() if isinstance(source, SessionReader) else _numbered(source.blocks())
+            )
+
+    def samples(self, wearer: int | None = None) -> Samples:
+        """All of one person's samples: the first wearer's, unless another is named."""
+        streams = self.by_wearer()
+        if wearer is None:
+            return next(iter(streams.values()), np.empty(0, SAMPLE))
+        if not (isinstance(wearer, int) and wearer in streams):
+            raise UsageError(f"{self.path} has no wearer {wearer!r}. Choose from {list(streams)}.")
+        return streams[wearer]
+
+    def wearers(self) -> list[int]:
+        return list(self.by_wearer())
+
+    def by_wearer(self) -> dict[int, Samples]:
+        """Each person's samples, in order of appearance."""
+        packed: dict[int, bytearray] = defaultdict(bytearray)
+        for wearer, samples in self.blocks():
+            if len(samples := without_hand_over(samples)):
+                packed[wearer] += samples.tobytes()
+        streams = {wearer: np.frombuffer(data, SAMPLE) for wearer, data in packed.items()}
+        # A log that announces a new wearer in its first row has no one before that.
+        return {wearer: s for wearer, s in streams.items() if _lasts(s)} or streams
+
+    def device_name(self, wearer: int) -> str | None:
+        if isinstance(self._source, SessionReader):
+            return self._source.router.device_names.get(wearer)
+        return None
+
+
+def open_recording(path: str | Path, options: ReadOptions | None = None) -> Recording:
+    require_type(options, ReadOptions, "options")
+    path, options = as_path(path), options or ReadOptions()
+    with reading(path):
+        if not path.is_file():
+            problem = "is not a regular file" if path.exists() else "does not exist"
+            raise DataError(f"{path} {problem}. Give the path of a recording.")
+        if is_session_file(path):
+            return Recording(path, SessionReader(path))
+        if options.tracker or sniff_capture(path):
+            return Recording(path, Capture(path, options.tracker, options.rate_hz))
+        return Recording(path, Table(path, options))
+
+
+def without_hand_over(samples: Samples) -> Samples:
+    """A block less the `NEW_WEARER` that ends it, if one does."""
+    return samples[:-1] if len(samples) and samples["kind"][-1] == Kind.NEW_WEARER else samples
+
+
+def _numbered(blocks: Iterable[Samples]) -> Iterator[Block]:
+    """Cut one headset's stream after each `NEW_WEARER`, numbering people as the engine does."""
+    wearer = 0
+    for samples in blocks:
+        *ended, rest = np.split(samples, np.flatnonzero(samples["kind"] == Kind.NEW_WEARER) + 1)
+        for last in ended:
+            yield from ((wearer, last), (wearer, last[:0]))
+            wearer += 1
+        if len(rest):
+            yield wearer, rest
+
+
+def _lasts(samples: Samples) -> bool:
+    t = samples["t"][samples["kind"] < Kind.NEW_WEARER]
+    return bool((t != t[:1]).any())

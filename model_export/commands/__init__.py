@@ -1,1 +1,0 @@
-"""The model subcommands. See `edge.cli` for what each module provides."""

@@ -1,0 +1,1 @@
+"""From a folder of recordings and labels to labelled windows and folds."""

@@ -1,0 +1,1 @@
+"""Fitting the forecast to self-reports."""

@@ -1,0 +1,1 @@
+"""Exporting a user's own Keras model."""

@@ -1,0 +1,1 @@
+"""The networks, and fitting them to a data set."""

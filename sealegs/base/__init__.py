@@ -1,0 +1,1 @@
+"""What every other package builds on: errors, conventions, kernel compilation and file writing."""

@@ -1,0 +1,27 @@
+"""Failures that the user can put right. Each message is one line: the cause, then the next step."""
+
+
+class SealegsError(Exception):
+    """Base of every error that the command line prints without a traceback."""
+
+
+class TrackerError(SealegsError):
+    """A port or tracker is missing, silent or set up differently."""
+
+
+class DataError(SealegsError):
+    """A recording, table or event log cannot be read as it is."""
+
+
+class ModelError(SealegsError):
+    """A model is damaged, unsupported or does not fit its input."""
+
+
+class UsageError(SealegsError):
+    """An option, setting or address is not valid."""
+
+
+def require_type(given: object, wanted: type, name: str) -> None:
+    """For an optional argument of the Python API."""
+    if not (given is None or isinstance(given, wanted)):
+        raise UsageError(f"{name} is {given!r:.60}. Give a sealegs.{wanted.__name__}.")

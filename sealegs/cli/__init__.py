@@ -1,0 +1,1 @@
+"""The `sealegs` command. No other package parses arguments or imports this one."""

@@ -1,0 +1,149 @@
+"""Decode curiosity offline with iFEP. Several files are runs of one person, in order."""
+
+import argparse
+from collections.abc import Callable
+from dataclasses import fields
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from sealegs.base.errors import UsageError
+from sealegs.base.files import refuse_existing
+from sealegs.cli.options import add_pipeline_arguments, add_read_arguments, run_config
+from sealegs.sim.study.options import DECODERS, PUBLISHED_PARTICLES, StudyOptions
+
+if TYPE_CHECKING:
+    from sealegs.sim.study.choices import Choices
+
+_Reader = Callable[[list[Path]], "Choices"]
+_MOST = 1_000_000
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.conflict_handler = "resolve"  # --epsilon has another default here
+    add = parser.add_argument_group("decoding").add_argument
+    add(
+        "files",
+        nargs="*",
+        type=Path,
+        metavar="FILE",
+        help="a recording, an event log, or a table with action and outcome columns",
+    )
+    add("--simulate", type=_whole(1), metavar="TRIALS", help="decode a simulated ReCU agent")
+    add(
+        "--participants",
+        type=Path,
+        metavar="TABLE",
+        help="test curiosity against SSQ; columns participant, file, ssq_before, ssq_after",
+    )
+    add("--json", action="store_true", help="print one object with a list per quantity")
+    add("-o", "--output", type=Path, metavar="OUT", help="also write trials.csv or a page.html")
+    add("--overwrite", action="store_true", help="replace an existing output")
+    add("--wearer", help="whom to decode, in a file that holds several people")
+    add("--median-thresholds", action="store_true", help="split speed and MSDV at their medians")
+    add("--decoder", choices=DECODERS, default="light", help="the model to fit (default light)")
+    add("--compare", action="store_true", help="run every decoder, and rank their evidence")
+    add(
+        "--particles",
+        type=_whole(100),
+        default=PUBLISHED_PARTICLES,
+        metavar="N",
+        help=f"of every decoder but the light one (default {PUBLISHED_PARTICLES})",
+    )
+    add("--burn-in", type=_whole(0), metavar="TRIALS", help="leave these out of the lag analysis")
+    add("--max-lag", type=_whole(0), metavar="TRIALS", help="how far the lag analysis looks")
+    add(
+        "--eda", type=Path, action="append", metavar="CSV", help="an E4's EDA.csv; one for each run"
+    )
+    add(
+        "--eda-start",
+        type=float,
+        action="append",
+        metavar="S",
+        help="when each run began: seconds into its EDA file, or a Unix time",
+    )
+    add_pipeline_arguments(parser)
+    add("--epsilon", type=float, metavar="N", help="curiosity's noise (default: by evidence)")
+    add_read_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    _check(args)
+    config = run_config(args)
+    settings = config.settings
+    given: dict[str, Any] = vars(args) | {
+        "epsilon": config.chosen.get("epsilon"),
+        "p0": settings.p0,
+        "seed": settings.seed,
+    }
+    options = StudyOptions(**{f.name: given[f.name] for f in fields(StudyOptions)})
+
+    from sealegs.sim.study.trial_files import read_runs
+
+    read = partial(read_runs, config=config, wearer=args.wearer, at_medians=args.median_thresholds)
+    (_run_cohort if args.participants else _run_person)(args, options, read)
+
+
+def _run_person(args: argparse.Namespace, options: StudyOptions, read: _Reader) -> None:
+    import numpy as np
+
+    from sealegs.sim.study.analysis import study_choices
+    from sealegs.sim.study.choices import listed_choices
+    from sealegs.sim.study.eda import phasic_by_trial
+    from sealegs.sim.study.results import print_study, save_study
+    from sealegs.sim.study.simulator import simulate
+
+    truth = simulate(args.simulate, options.seed, options.p0) if args.simulate else None
+    choices = listed_choices(truth.actions, truth.outcomes) if truth else read(args.files)
+    phasic = None
+    if args.eda:
+        runs = enumerate(zip(args.eda, args.eda_start or [None] * len(args.eda), strict=True))
+        phasic = np.concatenate(
+            [phasic_by_trial(path, choices.t[choices.run == i], start) for i, (path, start) in runs]
+        )
+    study = study_choices(choices, options, truth, phasic)
+    if args.output:
+        source = ", ".join(path.name for path in args.files) or "A simulated ReCU agent"
+        save_study(args.output, study, source)
+    print_study(study, args.json)
+
+
+def _run_cohort(args: argparse.Namespace, options: StudyOptions, read: _Reader) -> None:
+    from sealegs.sim.study.analysis import study_choices
+    from sealegs.sim.study.cohort import associate, read_participants
+    from sealegs.sim.study.results import print_cohort, save_cohort
+
+    people = read_participants(args.participants, lambda paths: study_choices(read(paths), options))
+    association = associate(people, options.seed)
+    if args.output:
+        save_cohort(args.output, people, association, args.participants.name)
+    print_cohort(people, association, args.json)
+
+
+def _check(args: argparse.Namespace) -> None:
+    if sum(map(bool, (args.files, args.simulate, args.participants))) != 1:
+        raise UsageError("Give either files, --simulate TRIALS or --participants TABLE.")
+    if args.participants and args.decoder not in ("light", "full"):
+        raise UsageError(f"--decoder {args.decoder} has no curiosity to test. Use light or full.")
+    if args.eda and len(args.eda) != len(args.files):
+        raise UsageError("Give one --eda for each FILE, in the same order.")
+    if args.eda_start and len(args.eda_start) != len(args.eda or ()):
+        raise UsageError("Give one --eda-start for each --eda, in the same order.")
+    if args.output:
+        suffixes = (".html",) if args.participants else (".csv", ".html")
+        if args.output.suffix.lower() not in suffixes:
+            raise UsageError(
+                f"Cannot write {args.output}. End its name in {' or '.join(suffixes)}."
+            )
+        if args.output.resolve() in [path.resolve() for path in args.files + (args.eda or [])]:
+            raise UsageError(f"{args.output} is one of the inputs. Choose another name.")
+        refuse_existing(args.output, args.overwrite)
+
+
+def _whole(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not least <= int(text) <= _MOST:
+            raise argparse.ArgumentTypeError(f"use a whole number from {least} to {_MOST}")
+        return int(text)
+
+    return whole_number

@@ -1,0 +1,40 @@
+"""Write one self-contained HTML page of a recording or an event log, and print its path."""
+
+import argparse
+from contextlib import nullcontext
+from pathlib import Path
+
+from sealegs.base.errors import UsageError
+from sealegs.base.files import refuse_existing
+from sealegs.cli.options import add_pipeline_arguments, add_read_arguments, run_config
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="any recording, or a saved event log")
+    add("-o", "--output", type=Path, metavar="HTML", help="default: FILE's name with .html, here")
+    add("--overwrite", action="store_true", help="replace an existing page")
+    add("--wearer", help="show this wearer alone")
+    add_pipeline_arguments(parser)
+    add_read_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from sealegs.pages.html import write_page
+    from sealegs.sim.report.page import report_parts
+    from sealegs.sim.report.timeline import gather
+    from sealegs.sim.study.trial_files import pick_wearer, trusting_log
+
+    output = args.output or Path(f"{args.file.stem}.html")
+    if output.exists() and output.samefile(args.file):
+        raise UsageError(f"{output} is the input. Choose another name with -o.")
+    refuse_existing(output, args.overwrite)
+    gathered = gather(args.file, run_config(args))
+    timelines = gathered.timelines
+    if args.wearer is not None:
+        wearer = pick_wearer(args.file, [timeline.wearer for timeline in timelines], args.wearer)
+        timelines = [timeline for timeline in timelines if timeline.wearer == wearer]
+    with trusting_log(args.file) if gathered.model is None else nullcontext():
+        parts = report_parts(gathered, timelines)
+    write_page(output, args.file.name, "Cybersickness report", *parts)
+    print(output)

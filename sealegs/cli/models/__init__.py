@@ -1,0 +1,1 @@
+"""Commands that train, score, export and compile models."""

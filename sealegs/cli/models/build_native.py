@@ -1,0 +1,63 @@
+"""Compile the runtime, a stream model and its settings into a shared library and a C header."""
+
+import argparse
+import json
+import logging
+from pathlib import Path
+
+from sealegs.base.errors import UsageError
+from sealegs.base.files import refuse_existing
+from sealegs.cli.options import add_pipeline_arguments, run_config
+from sealegs.model_export.native.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
+
+log = logging.getLogger(__name__)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("given_model", nargs="?", metavar="MODEL", help="the same as --model")
+    parser.add_argument(
+        "--target", choices=TARGETS, default="android-arm64", help="default: android-arm64"
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        required=True,
+        metavar="DIR",
+        help=f"the folder for {LIBRARY_NAME} and {HEADER_NAME}",
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace an earlier build")
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    add_pipeline_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    if args.given_model and args.model:
+        raise UsageError("The model is named twice. Give MODEL or --model.")
+    args.model = args.given_model or args.model
+    config = run_config(args)
+    settings = config.settings
+    library, header = args.output / LIBRARY_NAME, args.output / HEADER_NAME
+    for path in (library, header):
+        refuse_existing(path, args.overwrite)
+
+    from sealegs.edge.model.file import load_model
+    from sealegs.model_export.native.build import Build
+    from sealegs.model_export.native.linker import find_linker
+
+    model = load_model(config.model_source)
+    build = Build(model, settings)
+    find_linker()
+    args.output.mkdir(parents=True, exist_ok=True)
+    if model.card.demo_only:
+        log.warning("This model was trained on simulated people, and says nothing about real ones.")
+    log.info(f"Compiling for {args.target}. The first build takes up to a minute.")
+    build.write(args.target, args.output)
+    size = library.stat().st_size
+    if args.json:
+        files = {"target": args.target, "library": str(library), "header": str(header)}
+        sizes = {"library_bytes": size, "state_bytes": build.state_bytes}
+        print(json.dumps(files | sizes | build.about))
+    else:
+        print(f"{library}: {size / 1000:.0f} KB; needs {build.state_bytes / 1000:.0f} KB of state")
+        print(header)

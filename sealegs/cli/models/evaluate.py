@@ -1,0 +1,75 @@
+"""Compare models on a data set, on people they have not seen; or score one exported file."""
+
+import argparse
+import json
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+from sealegs.base.errors import UsageError
+from sealegs.base.files import refuse_existing
+from sealegs.cli.models.options import add_data_arguments, data_options_from, load_tensorflow
+from sealegs.cli.options import names
+from sealegs.edge.model.file import SHIPPED_NAMES, load_model
+
+log = logging.getLogger(__name__)
+
+MODELS = ("time", "svm", "knn", "tree", "rnn", "paper", "stream")
+SPLITS = ("participant", "window")
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add, either = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    either(
+        "--only",
+        type=_models,
+        default=MODELS,
+        metavar="NAMES",
+        help=f"compare some of {','.join(MODELS)}; time is the control that sees only the clock",
+    )
+    either("--model", metavar="FILE", help="score this exported file, and fit nothing")
+    add("--update-card", action="store_true", help="write the score into that file's card")
+    add("--split", choices=SPLITS, help="only this split (default: both)")
+    add("--cache", type=Path, metavar="FOLDER", help="keep finished fits here, and reuse them")
+    add("--json", action="store_true", help="print JSON in place of tables")
+    add("-o", "--output", type=Path, metavar="PAGE.html", help="also write a page with charts")
+    add("--overwrite", action="store_true", help="replace the page if it exists")
+    add_data_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from sealegs.model_export.data.datasets import load_dataset
+
+    if args.update_card and args.model in (None, *SHIPPED_NAMES):
+        raise UsageError("--update-card rewrites a model file. Give its path with --model.")
+    if args.output:
+        refuse_existing(args.output, args.overwrite)
+    options, model = data_options_from(args), load_model(args.model) if args.model else None
+    if model:
+        sensors, positions = model.features.sensors, model.features.needs_position
+        options = replace(options, sensors=sensors, orientation_only=not positions)
+    dataset = load_dataset(args.data, options)
+    load_tensorflow()  # after the data, since it is slow
+    from sealegs.model_export.evaluation.comparison import Plan, compare, score_file, with_score
+    from sealegs.model_export.evaluation.report import as_markdown, write_report
+
+    if model:
+        evaluation = score_file(model, dataset)
+        if args.update_card:
+            with_score(model, evaluation).save(Path(args.model))
+            log.info(f"Wrote the score into the card of {args.model}.")
+    else:
+        splits = (args.split,) if args.split else SPLITS
+        plan = Plan(args.only, splits, args.seed, args.epochs, args.cache)
+        evaluation = compare(dataset, plan)
+    summary = evaluation.summary()
+    print(json.dumps(summary) if args.json else as_markdown(summary))
+    if args.output:
+        write_report(args.output, evaluation)
+
+
+def _models(text: str) -> tuple[str, ...]:
+    given = names(text)
+    if not given or set(given) - set(MODELS):
+        raise argparse.ArgumentTypeError(f"choose from {','.join(MODELS)}")
+    return tuple(name for name in MODELS if name in given)

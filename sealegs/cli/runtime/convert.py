@@ -1,0 +1,67 @@
+"""Turn any recording into the plain table: seconds, metres, OpenXR axes and quaternions."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sealegs.base.errors import DataError
+from sealegs.base.files import refuse_existing
+from sealegs.cli.options import add_read_arguments, read_options_from
+
+log = logging.getLogger(__name__)
+
+if TYPE_CHECKING:
+    from sealegs.firmware_io.recordings.recording import Recording
+    from sealegs.firmware_io.samples import Samples
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("file", type=Path, help="a table, saved session or raw serial capture")
+    parser.add_argument(
+        "-o", "--output", type=Path, required=True, help="the CSV file to write, or - for stdout"
+    )
+    parser.add_argument(
+        "--wearer", type=int, help="whose stream, in a file that holds several people"
+    )
+    parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
+    add_read_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> None:
+    from sealegs.firmware_io.recordings.plain_table import stream_plain, write_plain
+    from sealegs.firmware_io.recordings.recording import open_recording
+
+    is_stdout = args.output == Path("-")
+    refuse_existing(args.output, args.overwrite or is_stdout)
+    recording = open_recording(args.file, read_options_from(args))
+    log.info(f"{args.file}: {recording.description}")
+    blocks = _one_headset(recording, args.wearer)
+    if is_stdout:
+        stream_plain(sys.stdout.buffer, blocks, recording.contents)
+    else:
+        row_count = write_plain(args.output, blocks, recording.contents)
+        log.info(f"Wrote {row_count} rows to {args.output}.")
+
+
+def _one_headset(recording: "Recording", chosen: int | None) -> Iterator["Samples"]:
+    """The chosen wearer's samples, or everyone's if they took turns. A table has one clock."""
+    from sealegs.firmware_io.recordings.recording import without_hand_over
+
+    path, wearers, current, overlap = recording.path, set[int](), None, False
+    for wearer, samples in recording.blocks():
+        if not len(samples):
+            continue
+        overlap |= current not in (None, wearer) or (current is None and wearer in wearers)
+        wearers.add(wearer)
+        own = without_hand_over(samples)
+        current = wearer if len(own) == len(samples) else None
+        if chosen in (None, wearer):
+            yield samples if chosen is None else own
+    if not wearers:
+        raise DataError(f"{path} holds no samples. Check that the recording was saved in full.")
+    if overlap if chosen is None else chosen not in wearers:
+        listed = ", ".join(map(str, sorted(wearers)))
+        raise DataError(f"{path} holds wearers {listed}. Convert one at a time with --wearer N.")

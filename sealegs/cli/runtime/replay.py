@@ -1,0 +1,49 @@
+"""Run the pipeline on recordings. Each file's wearers get their own numbers, in order."""
+
+import argparse
+import os
+from pathlib import Path
+
+from sealegs.base.errors import UsageError
+from sealegs.cli.options import (
+    add_output_arguments,
+    add_pipeline_arguments,
+    add_read_arguments,
+    flag_config,
+    positive,
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="any recording")
+    add_output_arguments(parser)
+    parser.add_argument("--overwrite", action="store_true", help="replace existing event files")
+    parser.add_argument(
+        "--pace",
+        nargs="?",
+        type=positive,
+        const=1.0,
+        metavar="N",
+        help="emit at the recorded pace, or N times faster (default: as fast as possible)",
+    )
+    parser.add_argument(
+        "--jobs", type=int, default=os.cpu_count(), metavar="N", help="files to work on at once"
+    )
+    add_pipeline_arguments(parser)
+    add_read_arguments(parser)
+
+
+def run(args: argparse.Namespace) -> int:
+    from sealegs.edge.batch import replay_files
+    from sealegs.edge.sinks.targets import Targets
+
+    for target in map(Path, args.emit or ()):
+        if target.exists() and any(path.exists() and target.samefile(path) for path in args.files):
+            raise UsageError(f"{target} is one of the recordings. Emit to another file.")
+    config = flag_config(args)
+    targets = Targets(config, live=False)  # a file's targets are for `run` alone
+    try:
+        config = config.with_file(args.config)
+        return 0 if replay_files(args.files, config, targets, args.pace, args.jobs) else 1
+    finally:
+        targets.close()

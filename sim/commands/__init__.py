@@ -1,1 +1,0 @@
-"""The bench's subcommands. See `edge.cli` for what each module provides."""

@@ -1,0 +1,1 @@
+"""The HTML report of a recording or an event log."""

@@ -1,0 +1,1 @@
+"""The models that explain a series of actions and outcomes."""

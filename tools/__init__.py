@@ -1,0 +1,1 @@
+"""Scripts for maintainers: long checks, and rebuilding what ships. Not installed."""

@@ -1,0 +1,182 @@
+"""Replay real recordings on the aarch64 wheels under qemu, and compare the events with x86's.
+
+Needs Debian's qemu-user-static, apt-get and pip, but not root. Everything goes under build/arm.
+Emulated times say nothing about a device, so none are reported.
+"""
+
+import argparse
+import json
+import math
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from sealegs.base.files import replacing
+from sealegs.edge.model.file import load_model
+from tools.public_data import ROOT, SHARED, unpacked
+
+TOLERANCE = 1e-4  # for every number; text, flags and the order of events must be equal
+# Each core's part number and extra features, as Linux lists them.
+CORES = {
+    "cortex-a53": ("0xd03", ""),
+    "cortex-a72": ("0xd08", ""),
+    "cortex-a76": ("0xd0b", "atomics fphp asimdhp asimdrdm asimddp"),
+}
+_BUILD = ROOT / "build" / "arm"
+_QEMU = "qemu-aarch64-static"
+_WHEELS = ("ai-edge-litert", "llvmlite", "msgpack", "numba", "numpy", "pyserial")
+_PLATFORMS = ("manylinux_2_28_aarch64", "manylinux_2_27_aarch64", "manylinux2014_aarch64")
+_MODEL = _BUILD / "uncalibrated.tflite"
+# The thresholds split the walk's trials about evenly, so that curiosity is decoded.
+_OPTIONS = ("--mssq=20", "--speed-threshold-mps=0.9", "--msdv-threshold=4.3", f"--model={_MODEL}")
+_NAME_CORE = "import llvmlite.binding as llvm; print(llvm.get_host_cpu_name())"
+
+Events = list[dict[str, Any]]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--core", action="append", choices=CORES, help="default: each in turn")
+    cores = parser.parse_args().core or CORES
+    if missing := [tool for tool in (_QEMU, "apt-get") if not shutil.which(tool)]:
+        raise SystemExit(f"This needs {missing[0]}. On Debian: apt install qemu-user-static")
+    os.nice(19)
+    recordings, system = _recordings(), _fetch_system()
+    wheels, source = _fetch_wheels(system), _freeze_source()
+    # Calibration flattens a weak network's output, and would hide differences with it.
+    replace(load_model(), slope=1.0, intercept=0.0).save(_MODEL)
+    expected = _replay([sys.executable], _environment(source), recordings)
+    _require_coverage(expected)
+    print("| Emulated core | Events | Largest difference from x86-64 |\n|---|---|---|", flush=True)
+    agrees = True
+    for core in cores:
+        print(f"Replaying as {core}. Compiling under emulation takes minutes.", file=sys.stderr)
+        environment = _environment(source, wheels) | {"PYTHONHOME": str(system / "usr")}
+        events = _replay(_emulated_python(core, system, environment), environment, recordings)
+        difference, place = largest_difference(expected, events)
+        print(f"| {core} | {len(events)} | {difference:.2g} {place}|", flush=True)
+        agrees &= difference <= TOLERANCE
+    print(f"{'Within' if agrees else 'NOT within'} the tolerance of {TOLERANCE}.", file=sys.stderr)
+    return 0 if agrees else 1
+
+
+def largest_difference(expected: Events, actual: Events) -> tuple[float, str]:
+    """The size of the worst disagreement, and where it is. Infinite unless between numbers."""
+    if len(expected) != len(actual):
+        return math.inf, f"({len(expected)} events expected) "
+    worst = 0.0, ""
+    for wanted, found in zip(expected, actual, strict=True):
+        for field, value in wanted.items():
+            if value != (other := found.get(field)):
+                are_numbers = all(type(x) is float and math.isfinite(x) for x in (value, other))
+                size = abs(value - other) if are_numbers else math.inf
+                worst = max(worst, (size, f"({field} at {wanted['t']} s) "))
+    return worst
+
+
+def _recordings() -> list[Path]:
+    """Head pose from a Quest Pro, and a self-paced walk with the rig's motion."""
+    quest = min(unpacked("quest-head").rglob("HeadPositionLog_3_MINUTE_WAIT.csv"))
+    return [quest, min((SHARED / "data" / "navigation").glob("*.csv"))]
+
+
+def _require_coverage(events: Events) -> None:
+    """Agreement would mean little if part of the pipeline never ran."""
+    for field in ("p_sick", "risk", "curiosity"):
+        if len({event.get(field) for event in events}) < 10:
+            raise SystemExit(f"{field} hardly varies in these recordings. Choose others.")
+
+
+def _fetch_system() -> Path:
+    """Debian's arm64 Python, unpacked. The host's own apt state is not touched."""
+    system, apt = _BUILD / "system", _BUILD / "apt"
+    if system.is_dir():
+        return system
+    for folder in ("lists", "archives"):
+        (apt / folder / "partial").mkdir(parents=True, exist_ok=True)
+    (apt / "status").touch()
+    options = {
+        "APT::Architecture": "arm64",
+        "APT::Architectures": "arm64",
+        "Dir::Cache": apt,
+        "Dir::State::lists": apt / "lists",
+        "Dir::State::status": apt / "status",
+    }
+    apt_get = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in options.items())]
+    _run([*apt_get, "update"])
+    _run([*apt_get, "install", "-dy", "--no-install-recommends", "python3", "libstdc++6"])
+    with replacing(system) as scratch:
+        for package in (apt / "archives").glob("*.deb"):
+            _run(["dpkg", "-x", package, scratch])
+    shutil.rmtree(apt)
+    return system
+
+
+def _fetch_wheels(system: Path) -> Path:
+    """The aarch64 builds of the very releases that are installed here."""
+    python = (system / "usr/bin/python3").resolve().name.removeprefix("python")
+    wheels = _BUILD / "-".join(["wheels", *map(version, _WHEELS)])
+    if not wheels.is_dir():
+        with replacing(wheels) as scratch:
+            pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--only-binary=:all:"]
+            platforms = [f"--platform={platform}" for platform in _PLATFORMS]
+            pins = [f"{name}=={version(name)}" for name in _WHEELS]
+            _run([*pip, f"--target={scratch}", f"--python-version={python}", *platforms, *pins])
+    return wheels
+
+
+def _freeze_source() -> Path:
+    """A copy, so that edits during the long run cannot pass for differences between cores."""
+    source = _BUILD / "source"
+    shutil.rmtree(source, ignore_errors=True)
+    shutil.copytree(ROOT / "sealegs", source / "sealegs")
+    return source
+
+
+def _environment(*python_path: Path) -> dict[str, str]:
+    return {
+        "PYTHONPATH": os.pathsep.join(map(str, python_path)),
+        "PYTHONSAFEPATH": "1",
+        "SEALEGS_CACHE": str(_BUILD / "cache"),
+    }
+
+
+def _emulated_python(core: str, system: Path, environment: dict[str, str]) -> list[str | Path]:
+    # LiteRT and LLVM choose their instructions by this file, and would see the host's.
+    part, extras = CORES[core]
+    description = (
+        f"Features\t: fp asimd crc32 cpuid {extras}\nCPU implementer\t: 0x41\n"
+        f"CPU architecture: 8\nCPU variant\t: 0x0\nCPU part\t: {part}\nCPU revision\t: 1\n\n"
+    )
+    (system / "proc").mkdir(exist_ok=True)
+    (system / "proc/cpuinfo").write_text(
+        "".join(f"processor\t: {n}\n{description}" for n in range(os.cpu_count() or 1))
+    )
+    qemu = shutil.which(_QEMU) or _QEMU
+    python: list[str | Path] = [qemu, "-cpu", core, "-L", system, system / "usr/bin/python3", "-S"]
+    if (seen := _run([*python, "-c", _NAME_CORE], environment).strip()) != core:
+        raise SystemExit(f"numba would compile for {seen}, not {core}. Check the version of qemu.")
+    return python
+
+
+def _replay(
+    python: list[str | Path], environment: dict[str, str], recordings: list[Path]
+) -> Events:
+    command = [*python, "-m", "sealegs", "replay", "--json", "--jobs=1", *_OPTIONS, *recordings]
+    return [json.loads(line) for line in _run(command, environment).splitlines()]
+
+
+def _run(command: list[Any], environment: dict[str, str] | None = None) -> str:
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    if done.returncode:
+        raise SystemExit(f"{command[0]} ended with status {done.returncode}:\n{done.stderr}")
+    return done.stdout
+
+
+if __name__ == "__main__":
+    raise SystemExit(main())

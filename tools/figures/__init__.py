@@ -1,0 +1,1 @@
+"""The measurements in docs/evidence.md that have no rival."""
