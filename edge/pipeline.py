@@ -72,7 +72,20 @@ class Pipeline:
                 "For numbers of your own, use push_pose, push_motion or push_signal."
             )
         # Any other layout in memory would make numba compile the kernels a second time.
-        return self._work(samples if samples.flags.carray else samples.copy())
+        return self.push_unchecked(samples if samples.flags.carray else samples.copy())
+
+    def push_unchecked(self, samples: Samples) -> list[Event]:
+        """`push` without its checks, for samples that Sealegs itself has just made."""
+        events: list[Event] = []
+        while result := work(self._state, self._ring, samples):  # type: ignore[arg-type]
+            if count := result >> NEED_BITS:
+                events += map(self.reader.read, range(count))
+            need = result & NEED_MASK
+            if need == _NETWORK:
+                self._network.run(self._state, self._ring)
+            elif not need:
+                break
+        return events
 
     def push_pose(self, t: float, pose: Sequence[float], role: str = "head") -> list[Event]:
         """`pose` is x, y, z, qx, qy, qz, qw in OpenXR axes and metres; `role` may be "rig"."""
@@ -82,7 +95,7 @@ class Pipeline:
             raise UsageError(
                 f"Give seconds, a pose of seven numbers, and a role from {', '.join(POSE_KINDS)}."
             ) from error
-        return self._work(self._one)
+        return self.push_unchecked(self._one)
 
     def push_motion(
         self,
@@ -99,7 +112,7 @@ class Pipeline:
             _pack_sample(self._one_bytes, 0, t, _MOTION, speed, accel, turn_rate, 0, 0, 0, 0)
         except (TypeError, struct.error) as error:
             raise UsageError("push_motion takes numbers: seconds, m/s, m/s^2, deg/s.") from error
-        return self._work(self._one)
+        return self.push_unchecked(self._one)
 
     def push_signal(self, t: float, kind: Kind, value: float = 0.0) -> list[Event]:
         """Anything else: a REPORT or MSSQ with its value, a TELEPORT, a TICK and so on."""
@@ -111,7 +124,7 @@ class Pipeline:
             raise UsageError(f"{kind!r} is not a signal. Use push_pose or push_motion for those.")
         if kind in _SCALE_TOPS and not 0 <= value <= _SCALE_TOPS[kind]:
             raise UsageError(f"{Kind(kind).name} is {value}. Give 0 to {_SCALE_TOPS[kind]:g}.")
-        return self._work(self._one)
+        return self.push_unchecked(self._one)
 
     def finish(self) -> list[Event]:
         """The events of a tick that falls on the very last sample."""
@@ -122,7 +135,7 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that no later call has to. Call it first."""
-        self._work(self._one[:0])
+        self.push_unchecked(self._one[:0])
         self._network.run(self._state, self._ring)
 
     @property
@@ -146,18 +159,6 @@ class Pipeline:
         period = round(TICKS_PER_S / self.settings.update_hz)
         tick = math.ceil(self._clock["tick"] / period) * period
         return float(self._clock["origin"] + tick / TICKS_PER_S - 1 / self.model.features.rate_hz)
-
-    def _work(self, samples: Samples) -> list[Event]:
-        events: list[Event] = []
-        while result := work(self._state, self._ring, samples):  # type: ignore[arg-type]
-            if count := result >> NEED_BITS:
-                events += map(self.reader.read, range(count))
-            need = result & NEED_MASK
-            if need == _NETWORK:
-                self._network.run(self._state, self._ring)
-            elif not need:
-                break
-        return events
 
 
 def hello(model: Model, settings: Settings) -> Hello:

@@ -33,7 +33,7 @@ class Wearers:
             return self._leave(wearer)
         pipeline = self.pipelines.get(wearer) or self._add(wearer)
         pipeline.reader.device = self._device_name(wearer) or pipeline.reader.device
-        events = pipeline.push(samples)
+        events = pipeline.push_unchecked(samples)
         if math.isnan(self.stream_start):
             self.stream_start = pipeline.stream_start
             for other in self.pipelines.values():
