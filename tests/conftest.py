@@ -1,3 +1,5 @@
+import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -5,11 +7,32 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from tests.support.streams import varying_model
+
 ROOT = Path(__file__).parents[1]
 SEALEGS = [sys.executable, "-m", "sealegs"]
+TENSORFLOW_NOTICE = re.compile(r"oneDNN|absl|XNNPACK|:tensorflow:|\.cc:\d+\]|\.py:\d+: \w*Warning")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_ignore_collect(collection_path, config):
+    """`-m "not slow"` does not even import a slow module, which may load TensorFlow."""
+    if config.option.markexpr == "not slow" and collection_path.match("test_*.py"):
+        return "\npytestmark = pytest.mark.slow\n" in collection_path.read_text() or None
+    return None
+
+
+def pytest_itemcollected(item):
+    """A test that runs the command is slow without saying so."""
+    if "sealegs" in item.fixturenames:
+        item.add_marker("slow")
+
+
+def pytest_collection_finish(session):
+    if session.config.option.markexpr == "not slow" and "tensorflow" in sys.modules:
+        raise pytest.UsageError("A quick module loads TensorFlow. Mark it as slow.")
 
 
 @pytest.fixture(scope="session")
@@ -22,13 +45,23 @@ def shared():
 
 
 @pytest.fixture(scope="session")
-def sealegs():
-    """Run the command as a user would. No outcome may include a traceback."""
+def varying_model_file(tmp_path_factory):
+    varying_model().save(path := tmp_path_factory.mktemp("varying") / "model.tflite")
+    return path
 
-    def run(*words, status=0, text=True, **options):
-        command = [*SEALEGS, *map(str, words)]
+
+@pytest.fixture(scope="session")
+def sealegs():
+    """Run the command as a user would. It may print no traceback and no TensorFlow notice."""
+
+    def run(*words, status=0, text=True, program=SEALEGS, **options):
+        command = [*program, *map(str, words)]
+        # As in a fresh shell, on a CPU for which TensorFlow announces oneDNN.
+        fresh = {name: value for name, value in os.environ.items() if not name.startswith("TF_")}
+        options.setdefault("env", fresh | {"TF_ENABLE_ONEDNN_OPTS": "1"})
         done = subprocess.run(command, capture_output=True, text=text, timeout=300, **options)
         assert "Traceback" not in str(done.stderr), done.stderr
+        assert not TENSORFLOW_NOTICE.search(str(done.stderr)), done.stderr
         assert done.returncode == status, done.stderr
         return done
 

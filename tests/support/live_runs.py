@@ -5,7 +5,9 @@ import queue
 import signal
 import socket
 import subprocess
+import sys
 import threading
+import time
 
 import msgpack
 
@@ -16,11 +18,50 @@ from tests.conftest import SEALEGS
 PATIENCE_S = 120  # allows for a cold compile on a busy machine
 
 
+def sealegs_after(code):
+    """The command, in a process that has first run `code` to replace a clock."""
+    return [
+        sys.executable,
+        "-c",
+        f"{code}\nimport runpy; runpy.run_module('sealegs', None, '__main__')",
+    ]
+
+
+# Only the times in an app's messages move such a run on, so a stall is never taken for a silence.
+STOPPED_CLOCK = sealegs_after("""
+from sealegs.edge.live import loop
+live_loop = loop.LiveLoop
+loop.LiveLoop = lambda sources, consumers, *_: live_loop(sources, consumers, clock=lambda: 0.0)
+""")
+
+
+def frame_clock(frame_bytes, rate_hz):
+    """A run that reads its tracker a frame at a time, and counts those frames for its clock."""
+    return sealegs_after(f"""
+import os
+from sealegs.edge.live import loop
+from sealegs.firmware_io.trackers import link
+live_loop, count = loop.LiveLoop, 0
+
+def read_frame(fd):
+    global count
+    data = os.read(fd, {frame_bytes} - count % {frame_bytes})
+    count += len(data)
+    return data
+
+def clock():
+    return count // {frame_bytes} / {rate_hz}
+
+link.read_waiting = read_frame
+loop.LiveLoop = lambda sources, consumers, *_: live_loop(sources, consumers, 1000, clock)
+""")
+
+
 class Run:
-    def __init__(self, *words, command="run", **options):
+    def __init__(self, *words, command="run", program=SEALEGS, **options):
         words = [*words, "--json"] if command == "run" else words
         self.process = subprocess.Popen(
-            [*SEALEGS, command, *map(str, words)],
+            [*program, command, *map(str, words)],
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -42,12 +83,15 @@ class Run:
         self.process.kill()
         self.stop(status=None)
 
-    def until(self, event_type, **fields):
+    def until(self, event_type, after_s=0, **fields):
+        deadline = time.monotonic() + PATIENCE_S
         while True:
+            assert time.monotonic() < deadline, f"no {event_type} with {fields}"
             line = self._lines["out"].get(timeout=PATIENCE_S)
             assert line, self.remarks
             event = json.loads(line)
-            if event["type"] == event_type and all(event[k] == v for k, v in fields.items()):
+            is_due = event["type"] == event_type and event["t"] >= after_s
+            if is_due and all(event[k] == v for k, v in fields.items()):
                 return event
 
     def remark(self, text):

@@ -1,5 +1,8 @@
 """Synthetic streams, and shorthands for running them."""
 
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 
 from sealegs.base.conventions import AXES
@@ -41,6 +44,23 @@ def ride(seconds, rate_hz=10):
     driving = t // 8 % 2
     motion = [driving * (4 + 2 * np.sin(2 * t)), driving * 4 * abs(np.cos(2 * t)), driving * 60]
     return make_samples(t, Kind.MOTION, np.column_stack(motion))
+
+
+@cache
+def varying_model():
+    """The default network with its output left as it is, and unscored, so it raises no alert.
+
+    The default model's own p_sick says nothing about the network, so two runs would always agree.
+    """
+    model = load_model()
+    card = replace(model.card, auc=None, auc_interval=None)
+    return replace(model, card=card, slope=1.0, intercept=0.0)
+
+
+def assert_p_sick_varies(events):
+    """For events as tuples or as JSON. Without this, equal events prove nothing of the network."""
+    values = {(e if isinstance(e, dict) else e._asdict()).get("p_sick") for e in events} - {None}
+    assert len(values) > 3, values
 
 
 def events_of(samples, model="default", contents=None, **settings):

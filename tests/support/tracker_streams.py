@@ -57,7 +57,7 @@ def assert_same_poses(values, expected, tolerance=5e-4):
     np.testing.assert_allclose(values[:, 3:] * signs, expected[:, 3:], atol=tolerance, rtol=0)
 
 
-def wait_until(condition, timeout_s=20):
+def wait_until(condition, timeout_s=120):
     deadline = time.monotonic() + timeout_s
     while not condition():
         assert time.monotonic() < deadline, "timed out"
@@ -65,14 +65,14 @@ def wait_until(condition, timeout_s=20):
 
 
 def read_to_end(link, emulator):
-    """Every read of a link, until the emulator has sent its last pose."""
+    """Every read of a link, until the emulator's last pose has arrived."""
     reads = []
 
     def is_over():
-        was_finished = emulator.finished.is_set()
-        time.sleep(0.02)
         reads.extend(iter(link.read, b""))
-        return was_finished
+        if not (reads and emulator.finished.is_set()):
+            return False
+        return len(poses_in(decode(link.address.url, reads))) >= emulator.poses[..., 0].size
 
     wait_until(is_over)
     return reads
