@@ -12,8 +12,9 @@ import pytest
 
 import sealegs
 from sealegs.edge.events import is_event_log
+from sealegs.firmware_io.samples import merge
 from tests.conftest import ROOT
-from tests.support.streams import ride
+from tests.support.streams import assert_p_sick_varies, head_samples, ride, varying_model
 
 POSE = (0, 1.6, 0, 0, 0, 0, 1)
 WRONG = [None, "x", b"\0", "a\0b", -1, 1e400, 10**400, [1], {"a": 1}, np.zeros((2, 7)), object()]
@@ -64,10 +65,14 @@ def test_none_means_not_given():
 
 
 def test_any_layout_of_samples_gives_the_same_events():
-    samples, doubled = ride(20), np.repeat(ride(20), 2)
+    samples = merge(head_samples(45), ride(45))
+    doubled = np.repeat(samples, 2)
     frozen = np.frombuffer(samples.tobytes(), samples.dtype)
-    first, *others = (sealegs.Pipeline().push(s) for s in (samples, doubled[::2], frozen))
-    assert first and others == [first, first]
+    first, *others = (
+        sealegs.Pipeline(varying_model()).push(s) for s in (samples, doubled[::2], frozen)
+    )
+    assert others == [first, first]
+    assert_p_sick_varies(first)
 
 
 @pytest.mark.parametrize(

@@ -8,15 +8,22 @@ from sealegs.firmware_io.recordings.session_file import SessionWriter
 from sealegs.firmware_io.router import EntryKind
 from sealegs.sim.emulators import encode
 from tests.support.loggers import simulated_head
+from tests.support.streams import assert_p_sick_varies
 
 
-def replayed(sealegs, path):
-    events = map(json.loads, sealegs("replay", path, "--json").stdout.splitlines())
-    return [event for event in events if event["type"] != "hello"]
+@pytest.fixture
+def replayed(sealegs, varying_model_file):
+    def replay(path):
+        lines = sealegs("replay", path, "--json", "--model", varying_model_file).stdout.splitlines()
+        return [event for event in map(json.loads, lines) if event["type"] != "hello"]
+
+    return replay
 
 
-def assert_same_events(before, after):
+def assert_same_events(before, after, has_p_sick=True):
     assert len(before) > 20
+    if has_p_sick:
+        assert_p_sick_varies(before)
     for old, new in zip(before, after, strict=True):
         assert new == {
             name: pytest.approx(value, rel=1e-3, abs=2e-3) if isinstance(value, float) else value
@@ -47,12 +54,12 @@ def save_session(path, hosts):
     writer.close()
 
 
-def test_a_session_keeps_its_events(sealegs, tmp_path):
+def test_a_session_keeps_its_events(sealegs, replayed, tmp_path):
     session, table = tmp_path / "a.slrec", tmp_path / "a.csv"
     save_session(session, ["headset"])
     sealegs("convert", session, "-o", table)
     assert table.read_text().split("\n")[0].endswith("rig_qw,report,event_teleport,event_pause")
-    assert_same_events(replayed(sealegs, session), replayed(sealegs, table))
+    assert_same_events(replayed(session), replayed(table))
 
 
 def test_several_wearers_are_converted_one_at_a_time(sealegs, tmp_path):
@@ -64,11 +71,16 @@ def test_several_wearers_are_converted_one_at_a_time(sealegs, tmp_path):
     assert table.read_text().startswith("t,rig_x")
 
 
-@pytest.mark.parametrize("pattern", ["formats/unity_tuples_head.csv", "navigation/105-*"])
-def test_the_converted_table_replays_as_the_original_did(sealegs, shared, tmp_path, pattern):
+@pytest.mark.parametrize(
+    ("pattern", "has_p_sick"),
+    [("formats/unity_tuples_head.csv", True), ("navigation/105-*", False)],
+)
+def test_the_converted_table_replays_as_the_original_did(
+    sealegs, replayed, shared, tmp_path, pattern, has_p_sick
+):
     original = next((shared / "data").glob(pattern))
     assert "unity axes" in sealegs("convert", original, "-o", tmp_path / "plain.csv").stderr
-    assert_same_events(replayed(sealegs, original), replayed(sealegs, tmp_path / "plain.csv"))
+    assert_same_events(replayed(original), replayed(tmp_path / "plain.csv"), has_p_sick)
 
 
 def test_an_existing_file_is_replaced_only_when_asked(sealegs, tmp_path):
@@ -87,13 +99,13 @@ def test_a_dash_is_stdout(sealegs, tmp_path):
     assert sealegs("convert", source, "-o", "-").stdout == "t,speed\n0,1\n0.5,2\n"
 
 
-def test_seldom_logged_motion_gives_the_same_dose(sealegs, tmp_path):
+def test_seldom_logged_motion_gives_the_same_dose(replayed, tmp_path):
     doses = []
     for step_s in (0.1, 5):
         path = tmp_path / f"{step_s}.csv"
         rows = "".join(f"{t:.1f},3,2,40\n" for t in np.arange(0, 100.01, step_s))
         path.write_text("t,speed,accel,turn_rate\n" + rows)
-        doses.append(max(event.get("dose") or 0 for event in replayed(sealegs, path)))
+        doses.append(max(event.get("dose") or 0 for event in replayed(path)))
     assert 0 < doses[0] == pytest.approx(doses[1], rel=0.02)
 
 

@@ -5,7 +5,10 @@ import sys
 import pytest
 
 from sealegs.cli.main import COMMANDS
+from sealegs.firmware_io.recordings.plain_table import write_plain
+from sealegs.firmware_io.samples import Contents
 from tests.conftest import SEALEGS
+from tests.support.streams import assert_p_sick_varies, head_samples
 
 
 def loaded_after(code):
@@ -41,8 +44,10 @@ def test_the_runtime_loads_no_training_or_bench_code(ride):
     assert not loaded & {"tensorflow", "keras", "sklearn", "sealegs.sim", "sealegs.model_export"}
 
 
-def test_a_real_quest_recording_gives_estimates_and_trials(sealegs, shared):
-    done = sealegs("replay", shared / "data/formats/unity_tuples_head.csv", "--json")
+def test_a_real_quest_recording_gives_estimates_and_trials(sealegs, shared, varying_model_file):
+    recording = shared / "data/formats/unity_tuples_head.csv"
+    done = sealegs("replay", recording, "--json", "--model", varying_model_file)
+    assert_p_sick_varies(lines_of(done))
     types = [event["type"] for event in lines_of(done)]
     assert types[0] == "hello" and types.count("estimate") > 30 and types.count("trial") > 3
     assert "unity" in done.stderr.lower()
@@ -55,9 +60,12 @@ def test_a_real_walk_gives_both_actions(sealegs, shared):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_many_files_come_out_in_order_past_a_bad_one(sealegs, ride, jobs):
-    alone = [e for e in lines_of(sealegs("replay", ride, "--json")) if e["type"] == "estimate"]
-    done = sealegs("replay", ride, "absent.csv", ride, "--json", "--jobs", jobs, status=1)
+def test_many_files_come_out_in_order_past_a_bad_one(sealegs, varying_model_file, tmp_path, jobs):
+    write_plain(head := tmp_path / "head.csv", [head_samples(45)], Contents(("head",)))
+    flags = ["--json", "--model", varying_model_file]
+    alone = [e for e in lines_of(sealegs("replay", head, *flags)) if e["type"] == "estimate"]
+    assert_p_sick_varies(alone)
+    done = sealegs("replay", head, "absent.csv", head, *flags, "--jobs", jobs, status=1)
     together = [event for event in lines_of(done) if event["type"] == "estimate"]
     assert together == alone + [event | {"wearer": 1} for event in alone]
     assert "absent.csv does not exist" in done.stderr

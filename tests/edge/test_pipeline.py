@@ -13,12 +13,14 @@ from sealegs.edge.pipeline import Pipeline
 from sealegs.firmware_io.samples import SAMPLE, Contents, Kind, make_samples, merge
 from sealegs.sim.wearer import simulate_wearer
 from tests.support.streams import (
+    assert_p_sick_varies,
     body_samples,
     events_of,
     head_samples,
     of_type,
     ride,
     state_changes,
+    varying_model,
     wearer_poses,
 )
 
@@ -26,29 +28,31 @@ MIXED = merge(head_samples(45), ride(45), make_samples([5, 30], Kind.REPORT, [[2
 
 
 def test_the_first_estimate_comes_after_twenty_seconds():
-    estimates = of_type(events_of(head_samples(25)), "estimate")
+    estimates = of_type(events_of(head_samples(25), varying_model()), "estimate")
     assert [estimate.t for estimate in estimates] == [20, 21, 22, 23, 24, 25]
     assert all(e.risk is None and e.dose is None and 0 < e.p_sick < 1 for e in estimates)
 
 
 @pytest.mark.parametrize("update_hz", [0.2, 2, 10])
 def test_the_update_rate_does_not_change_the_answer(update_hz):
-    samples = body_samples(wearer_poses(41))
-    usual = {e.t: e.p_sick for e in of_type(events_of(samples, "demo"), "estimate")}
-    other = of_type(events_of(samples, "demo", update_hz=update_hz), "estimate")
+    samples, model = body_samples(wearer_poses(61)), varying_model()
+    usual = {e.t: e.p_sick for e in of_type(events_of(samples, model), "estimate")}
+    other = of_type(events_of(samples, model, update_hz=update_hz), "estimate")
+    assert_p_sick_varies(other)
     assert np.diff([e.t for e in other]) == pytest.approx(1 / update_hz)
     assert all(e.p_sick == usual[e.t] for e in other if e.t % 1 == 0)
 
 
 @given(st.lists(st.integers(0, len(MIXED)), max_size=30))
 def test_batching_makes_no_difference(cuts):
-    pipeline, edges = Pipeline(), [0, *sorted(cuts), len(MIXED)]
+    pipeline, edges = Pipeline(varying_model()), [0, *sorted(cuts), len(MIXED)]
     events = [event for a, b in pairwise(edges) for event in pipeline.push(MIXED[a:b])]
-    assert events + pipeline.finish() == events_of(MIXED)
+    assert events + pipeline.finish() == events_of(MIXED, varying_model())
+    assert_p_sick_varies(events)
 
 
 def test_one_frame_at_a_time_is_the_same_as_a_batch():
-    pipeline, events = Pipeline(), []
+    pipeline, events = Pipeline(varying_model()), []
     for t, kind, values in MIXED.tolist():
         if kind == Kind.HEAD:
             events += pipeline.push_pose(t, values)
@@ -56,7 +60,8 @@ def test_one_frame_at_a_time_is_the_same_as_a_batch():
             events += pipeline.push_motion(t, *values[:3])
         else:
             events += pipeline.push_signal(t, Kind(kind), values[0])
-    assert events + pipeline.finish() == events_of(MIXED)
+    assert events + pipeline.finish() == events_of(MIXED, varying_model())
+    assert_p_sick_varies(events)
     with pytest.raises(UsageError, match="seven numbers"):
         pipeline.push_pose(0, [1, 2, 3])
 
@@ -69,13 +74,13 @@ def test_any_samples_give_finite_events(seed):
     wild["t"], wild["kind"] = random.uniform(-10, 60, 40), random.integers(-2, 18, 40)
     wild["values"] = random.choice([0, 1, -3, 1e300, np.inf, np.nan], (40, 7))
     samples[random.integers(0, len(samples), 40)] = wild
-    events = events_of(samples)
+    events = events_of(samples, varying_model())
     assert events
     assert all(np.isfinite(v) for event in events for v in event if isinstance(v, float))
 
 
 def test_an_estimate_fits_48_bytes_whatever_it_holds():
-    estimate = of_type(events_of(MIXED), "estimate")[-1]
+    estimate = of_type(events_of(MIXED, varying_model()), "estimate")[-1]
     assert None not in estimate
     assert len(pack_event(estimate._replace(wearer=2**31, t=1e9 + 0.1))) <= 48
 
@@ -157,17 +162,21 @@ def test_saying_not_paused_in_every_message_changes_nothing():
 def test_a_new_wearer_starts_afresh_on_the_same_time_axis():
     second = MIXED.copy()
     second["t"] += 100
-    events = events_of(np.concatenate([MIXED, make_samples(45.05, Kind.NEW_WEARER), second]))
+    samples = np.concatenate([MIXED, make_samples(45.05, Kind.NEW_WEARER), second])
+    events = events_of(samples, varying_model())
     first, later = ([e for e in of_type(events, "estimate") if e.wearer == w] for w in (0, 1))
     assert [e.t for e in later] == [e.t + 100 for e in first]
     assert [e.risk for e in later] == pytest.approx([e.risk for e in first], abs=0.01)
+    assert [e.p_sick for e in later] == pytest.approx([e.p_sick for e in first], abs=0.01)
+    assert_p_sick_varies(first)
 
 
 def test_a_source_that_cannot_feed_the_model_is_refused_unless_it_has_app_data():
     with pytest.raises(ModelError, match="needs the torso and pelvis pose"):
         events_of(MIXED, "demo", Contents(("head",)))
     with pytest.raises(ModelError, match="orientation-only"):
-        events_of(MIXED, contents=Contents(("head",), has_position=False))
-    events = events_of(MIXED, contents=Contents(("head",), has_position=False, has_app_data=True))
+        events_of(MIXED, varying_model(), Contents(("head",), has_position=False))
+    contents = Contents(("head",), has_position=False, has_app_data=True)
+    events = events_of(MIXED, varying_model(), contents)
     assert {estimate.p_sick for estimate in of_type(events, "estimate")} == {None}
     assert of_type(events, "status")[-1].advice == "p_sick needs position"

@@ -5,7 +5,6 @@ import shutil
 import numpy as np
 import pytest
 
-from sealegs.edge.model.file import load_model
 from sealegs.edge.pipeline import Pipeline
 from sealegs.edge.settings import Settings
 from sealegs.firmware_io.recordings.plain_table import write_plain
@@ -13,8 +12,8 @@ from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
 from sealegs.model_export.native.build import Build
 from sealegs.model_export.native.targets import TARGETS
-from tests.support.streams import poses_of, wearer_poses
-from tools.figures.native import QUEST_RECORDING, uncalibrated
+from tests.support.streams import assert_p_sick_varies, poses_of, varying_model, wearer_poses
+from tools.figures.native import QUEST_RECORDING
 
 # Not the defaults, so that a library which ignored its settings would differ from Python.
 SETTINGS = Settings(update_hz=2, caution=0.3, warning=0.6, seed=5)
@@ -38,7 +37,9 @@ def require(*tools):
 
 def python_events(model, samples):
     pipeline = Pipeline(model, SETTINGS)
-    return pipeline.push(samples) + pipeline.finish()
+    events = pipeline.push(samples) + pipeline.finish()
+    assert_p_sick_varies(events)
+    return events
 
 
 def assert_close(worst):
@@ -74,7 +75,7 @@ def ride_samples():
 
 @pytest.fixture(scope="session")
 def model():
-    return uncalibrated(load_model())
+    return varying_model()
 
 
 @pytest.fixture(scope="session")
@@ -111,7 +112,6 @@ def replayed(request, model):
     """A plain table, and the Python runtime's events for it."""
     table = request.getfixturevalue(request.param)
     events = python_events(model, open_recording(table).samples())
-    assert len({event.p_sick for event in events if event.type == "estimate"}) > 3
     if request.param == "ride_table":
         assert {event.type for event in events} == {"estimate", "trial", "alert", "status"}
     return table, events

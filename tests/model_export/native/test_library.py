@@ -26,8 +26,10 @@ from sealegs.firmware_io.samples import Contents, Kind
 from sealegs.model_export.native.linker import MATHS_IMPORTS, MEMORY_IMPORTS, link
 from sealegs.model_export.native.targets import TARGETS
 from tests.model_export.native.conftest import require, ride_samples
-from tests.support.streams import body_samples, wearer_poses
+from tests.support.streams import assert_p_sick_varies, body_samples, wearer_poses
 from tools.figures.native import compile_replay, differences, linkage, run_replay
+
+pytestmark = pytest.mark.slow
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads the x86-64 library")
 EVENT_BYTES = 96
@@ -187,7 +189,7 @@ def test_reset_and_a_new_wearer_each_start_afresh(library):
 def test_declared_axes_give_the_same_events(libraries, library, name):
     other, axes = Library(libraries["linux-x86_64"], name.upper()), AXES[name]
     samples = ride_samples()
-    samples = samples[(samples["kind"] <= Kind.RIG) & (samples["t"] < 24)]
+    samples = samples[(samples["kind"] <= Kind.RIG) & (samples["t"] < 27)]
     poses = samples["values"]
     theirs = poses_to(poses, axes)
     for each, values in ((library, poses), (other, theirs)):
@@ -195,7 +197,7 @@ def test_declared_axes_give_the_same_events(libraries, library, name):
             assert each.pose(float(sample["t"]), int(sample["kind"]), pose) == each.OK
     events = library.pull()
     assert other.pull() == events
-    assert not math.isnan(estimates(events)[-1][1])
+    assert len({p_sick for _, p_sick, *_ in estimates(events) if not math.isnan(p_sick)}) > 3
 
 
 def test_wild_input_stays_inside_the_state(library):
@@ -234,6 +236,7 @@ def test_the_command_builds_three_sensors_with_a_plain_install(sealegs, tmp_path
     expected = pipeline.push(open_recording(table).samples()) + pipeline.finish()
     events = run_replay(compile_replay(out, "linux-x86_64"), table)[0]
     assert differences(events, expected, demo)["p_sick"] <= 0.03
+    assert_p_sick_varies(expected)
 
 
 def test_what_cannot_be_built_is_refused_at_once(sealegs, tmp_path):
