@@ -5,8 +5,8 @@ import re
 import socket
 import subprocess
 import threading
-import time
 import tty
+from types import SimpleNamespace
 
 import msgpack
 import pytest
@@ -18,6 +18,7 @@ from sealegs.edge.kernels.event_schema import FIELDS, Estimate
 from sealegs.edge.model.file import load_model
 from sealegs.edge.pipeline import hello
 from sealegs.edge.settings import Settings
+from sealegs.edge.sinks import channels
 from sealegs.edge.sinks.targets import Targets
 from tests.conftest import ROOT, SEALEGS
 from tests.support.live_runs import free_port
@@ -72,7 +73,8 @@ def test_what_is_not_a_readable_log_is_named(tmp_path, greeting, content, cause)
         list(read_events(path))
 
 
-def test_a_hung_listener_costs_only_its_own_events(tmp_path, greeting):
+def test_a_hung_listener_costs_only_its_own_events(tmp_path, greeting, monkeypatch):
+    monkeypatch.setattr(channels, "_CLOSE_WAIT_S", 120)  # however late the listener wakes
     with socket.create_server(("127.0.0.1", 0)) as server:
         target = f"tcp://127.0.0.1:{server.getsockname()[1]}"
         output = Targets(RunConfig(emit=[target, str(tmp_path / "log")]), live=True)
@@ -90,17 +92,19 @@ def test_a_hung_listener_costs_only_its_own_events(tmp_path, greeting):
 
 
 @pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM], ids=["tcp", "udp"])
-def test_a_listener_that_comes_late_is_greeted_first(greeting, kind):
+def test_a_listener_that_comes_late_is_greeted_first(greeting, kind, monkeypatch):
+    clock = SimpleNamespace(monotonic=lambda: 0.0, sleep=lambda _: None)
+    monkeypatch.setattr(channels, "time", clock)
     port, is_tcp = free_port(kind), kind == socket.SOCK_STREAM
     output = opened(f"{'tcp' if is_tcp else 'udp'}://127.0.0.1:{port}", greeting, live=True)
     output.send(ESTIMATES[:4])
     assert output.unsent > 0
     with socket.socket(type=kind) as listener:
-        listener.settimeout(10)
+        listener.settimeout(60)
         listener.bind(("127.0.0.1", port))
         if is_tcp:
             listener.listen()
-            time.sleep(1.1)
+            clock.monotonic = lambda: 1.1  # time to try again
         output.tend()
         output.send(ESTIMATES[4:5])
         output.close()

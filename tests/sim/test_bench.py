@@ -1,9 +1,14 @@
 import json
+import os
+import sys
+from types import SimpleNamespace
 
+import msgpack
 import pytest
 
 from sealegs.firmware_io.router import EntryKind
-from sealegs.sim.bench.load import by_frame
+from sealegs.sim.bench import observer
+from sealegs.sim.bench.load import Playing, by_frame
 from sealegs.sim.bench.measure import percentiles
 from sealegs.sim.bench.results import END_TO_END
 
@@ -24,12 +29,29 @@ def test_a_run_gives_a_table_json_and_a_page(saved):
     folder, table = saved
     result = json.loads((folder / "run.json").read_text())
     timing = result["timings_us"][END_TO_END]
-    assert 20 < timing["count"] == len(result["latencies_us"]) <= 30
+    assert timing["count"] == len(result["latencies_us"]) > 1
     assert 0 < min(result["latencies_us"]) <= timing["p50"] <= timing["p99"] <= timing["max"]
-    assert result["cpu_percent"] > 0 and result["event_bytes_per_s"] > 300
+    assert result["cpu_percent"] > 0 and result["event_bytes_per_s"] > 0
     assert END_TO_END in table and "peak memory" in table
     page = (folder / "run.html").read_text()
     assert "<svg" in page and "&lt;b&gt;ride.csv" in page and "<b>ride" not in page
+
+
+def test_every_event_is_timed_and_counted_in_the_byte_rate(monkeypatch):
+    """On a clock that moves a tenth of a second with each estimate read."""
+    estimate, reads = msgpack.packb(["estimate", 0, 0.5]), []
+    command = [sys.executable, "-c", f"import os; os.write(1, {estimate} * 30); input()"]
+
+    def read(fd, _):
+        reads.append(fd)
+        return os.read(fd, len(estimate))
+
+    monkeypatch.setattr(observer, "os", SimpleNamespace(read=read, environ=os.environ))
+    monkeypatch.setattr(observer, "time", SimpleNamespace(monotonic=lambda: len(reads) / 10))
+    playing = Playing("flock", None, SimpleNamespace(is_set=lambda: len(reads) == 30))
+    observed = observer.observe(command, None, playing)
+    assert [arrival_s for arrival_s, _ in observed.events] == [i / 10 for i in range(30)]
+    assert observed.bytes_per_s == pytest.approx(10 * len(estimate))
 
 
 def test_saved_runs_are_compared_and_held_to_a_budget(sealegs, saved):

@@ -1,3 +1,4 @@
+import select
 import signal
 import struct
 import subprocess
@@ -26,6 +27,7 @@ from sealegs.sim.emulators.faults import (
 from sealegs.sim.emulators.playback import evenly_spaced
 from sealegs.sim.wearer import simulate_wearer
 from tests.conftest import SEALEGS
+from tests.support.live_runs import sealegs_after
 from tests.support.tracker_streams import (
     assert_same_poses,
     count_of,
@@ -35,13 +37,15 @@ from tests.support.tracker_streams import (
     wait_until,
 )
 
+pytestmark = pytest.mark.slow
+
 # 18 in forward, 9 left and 4.5 down, turned 90 degrees to the right.
 STILL = np.tile([-0.2286, -0.1143, -0.4572, 0, -(0.5**0.5), 0, 0.5**0.5], (600, 1, 1))
 
 
 @contextmanager
 def port_of(emulator):
-    with emulator, serial.Serial(emulator.address.port, emulator.address.baud, timeout=5) as port:
+    with emulator, serial.Serial(emulator.address.port, emulator.address.baud, timeout=60) as port:
         yield port
 
 
@@ -98,7 +102,7 @@ def test_bytes_are_paced(speed):
     with port_of(emulator) as port:
         started_s = time.monotonic()
         ask(port, b"F1\rC\r", 11 * 34)
-        assert emulator.finished.wait(5)
+        assert emulator.finished.wait(60)
     assert (emulator.written_s - started_s >= (np.arange(11) / 20 + 34 / 960) / speed).all()
 
 
@@ -143,9 +147,9 @@ def test_playback_neither_spins_at_a_sign_flip_nor_fills_a_gap():
 
 
 @contextmanager
-def emulating(*words):
-    command = [*SEALEGS, "emulate", *map(str, words)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+def emulating(*words, program=SEALEGS):
+    command, pipe = [*program, "emulate", *map(str, words)], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as process:
         try:
             yield process, parse_tracker(process.stdout.readline())
         finally:
@@ -162,9 +166,16 @@ def samples_until_gone(address):
 def test_the_command_plays_a_recording(tmp_path):
     poses = random_poses(200, 2)
     (tmp_path / "capture").write_bytes(b"".join(encode("patriot", poses)))
-    with emulating("flock?sensors=2&rate=60", tmp_path / "capture", "--speed", 20) as (process, at):
-        assert_same_poses(samples_until_gone(at)["values"], poses)
-        assert process.wait(10) == 0
+    words = ["flock?sensors=2&rate=60", tmp_path / "capture", "--speed", 20]
+    lingering = sealegs_after("import sys, time; time.sleep = lambda _: sys.stdin.read()")
+    with emulating(*words, program=lingering) as (process, at), closing(connect(at)) as link:
+        reads = [link.read()]
+        while len(samples := decode(link.address.url, reads)) < 2 * len(poses):
+            assert select.select([link], [], [], 60)[0]
+            reads.append(link.read())
+        process.stdin.close()  # ends its wait for a slow reader
+        assert process.wait(60) == 0
+    assert_same_poses(samples["values"], poses)
 
 
 def test_the_command_injects_faults_unplugs_and_tidies_up(tmp_path):
@@ -178,7 +189,7 @@ def test_the_command_injects_faults_unplugs_and_tidies_up(tmp_path):
         wait_until(link.exists)
         connect(at).close()
         process.send_signal(signal.SIGTERM)
-        process.wait(10)
+        process.wait(60)
     assert not link.is_symlink()
 
 

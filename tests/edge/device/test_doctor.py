@@ -7,7 +7,6 @@ import socket
 import subprocess
 import sys
 import termios
-import threading
 import tty
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -25,6 +24,8 @@ from sealegs.edge.model.file import SHIPPED
 from sealegs.firmware_io.trackers.ports import open_port
 from sealegs.sim.emulators import Emulator
 from tests.support.streams import wearer_poses
+
+pytestmark = pytest.mark.slow
 
 NOBODY = 65534
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to act as another user")
@@ -67,15 +68,21 @@ def failures(findings):
     return [check for check, finding in findings.items() if finding["status"] == "failed"]
 
 
-def as_nobody(function, *args):
-    """The result or error of a call made by an unprivileged child."""
+def as_nobody(function, path, meanwhile=lambda: None):
+    """The result or error of a call by an unprivileged child, whose sleeps end in `meanwhile`."""
     code = (
-        "import os, pathlib, sys\n"
+        "import os, pathlib, sys, time\n"
+        "time.sleep = lambda s, sleep=time.sleep: (sleep(s), input('slept\\n'))\n"
         f"from sealegs.edge.device.port_checks import {function.__name__} as f\n"
         f"os.setgroups([]); os.setgid({NOBODY}); os.setuid({NOBODY})\n"
         "try: print(f(pathlib.Path(sys.argv[1])))\nexcept Exception as e: print(repr(e))"
     )
-    return subprocess.check_output([sys.executable, "-c", code, *args], text=True).strip()
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code, path], **pipes) as child:
+        while (line := child.stdout.readline().strip()) == "slept":
+            meanwhile()
+            print(file=child.stdin, flush=True)
+    return line
 
 
 def test_a_tracker_that_answers_passes_and_is_left_stopped(doctor):
@@ -116,20 +123,12 @@ def test_a_bare_port_is_sent_nothing(doctor, port):
 @as_root
 def test_another_users_hidden_reader_is_noticed_by_its_traffic(port):
     far, near, path = port
-    done = threading.Event()
 
-    def stream():
-        while not done.wait(0.1):
-            os.write(far, b"x")
-            os.read(near, 1)
+    def traffic():
+        os.write(far, b"x")
+        os.read(near, 1)
 
-    thread = threading.Thread(target=stream)
-    thread.start()
-    try:
-        assert as_nobody(holder_of, path) == "another user's program"
-    finally:
-        done.set()
-        thread.join()
+    assert as_nobody(holder_of, path, traffic) == "another user's program"
     with unheld_port() as (_, idle):
         os.utime(idle, (0, 0))
         assert as_nobody(holder_of, idle) == "None"

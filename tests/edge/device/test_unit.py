@@ -1,6 +1,8 @@
 """The unit as systemd's tools read it, and its command line run as systemd would run it."""
 
+import os
 import re
+import select
 import signal
 import socket
 import subprocess
@@ -13,6 +15,8 @@ from sealegs.edge.events import read_events
 from sealegs.sim.emulators import Emulator
 from tests.edge.device.conftest import free_port, needs
 from tests.support.streams import wearer_poses
+
+pytestmark = pytest.mark.slow
 
 WATCHDOG_S = 0.8
 
@@ -92,12 +96,11 @@ def test_it_starts_from_the_cache_pats_while_alive_and_stops_cleanly(staged):
         assert [manager.recv(64) for _ in range(3)] == [b"WATCHDOG=1"] * 3
 
         process.send_signal(signal.SIGSTOP)
-        manager.settimeout(WATCHDOG_S)
-        with pytest.raises(TimeoutError):
-            for _ in range(12):  # more than can be queued already
-                manager.recv(64)
+        os.waitid(os.P_PID, process.pid, os.WSTOPPED)
+        while select.select([manager], [], [], 0)[0]:  # those sent before it stopped
+            manager.recv(64)
+        assert not select.select([manager], [], [], WATCHDOG_S)[0]
         process.send_signal(signal.SIGCONT)
-        manager.settimeout(60)
         assert manager.recv(64) == b"WATCHDOG=1"
 
         process.terminate()

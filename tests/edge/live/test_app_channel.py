@@ -5,13 +5,21 @@ import socket
 import msgpack
 import pytest
 
-from tests.support.live_runs import App, Run
-from tests.support.streams import head_samples
+from tests.support.live_runs import STOPPED_CLOCK, App, Run
+from tests.support.streams import (
+    assert_p_sick_varies,
+    events_of,
+    head_samples,
+    of_type,
+    varying_model,
+)
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def urls():
-    with Run("udp://:0", "tcp://:0") as run:
+def urls(varying_model_file):
+    with Run("udp://:0", "tcp://:0", "--model", varying_model_file, program=STOPPED_CLOCK) as run:
         yield {"udp": run.app_url(), "tcp": run.app_url()}
         run.stop()
 
@@ -33,9 +41,12 @@ def test_events_return_to_the_sender(urls, scheme):
 
 def test_an_app_can_supply_the_poses(urls):
     with App(urls["tcp"]) as app:
-        for t, _, pose in head_samples(23, rate_hz=30).tolist():
+        for t, _, pose in head_samples(41, rate_hz=30).tolist():
             app.send(t=t, head=list(pose), device="poses")
-        assert app.until("estimate")["p_sick"] is not None
+        estimates = [app.until("estimate") for _ in range(20)]
+    expected = of_type(events_of(head_samples(41, rate_hz=30), varying_model()), "estimate")[:20]
+    assert [e["p_sick"] for e in estimates] == pytest.approx([e.p_sick for e in expected], abs=1e-6)
+    assert_p_sick_varies(estimates)
 
 
 def test_a_headset_keeps_its_dose_on_a_new_port_until_a_new_wearer(urls):
@@ -48,7 +59,9 @@ def test_a_headset_keeps_its_dose_on_a_new_port_until_a_new_wearer(urls):
         app.until("hello")
         after = app.until("estimate")
         assert after["wearer"] == before["wearer"] and after["dose"] > before["dose"]
-        app.send(new_wearer=True, speed=0, device="napper")
+        app.send(t=23.5, new_wearer=True, speed=0, device="napper")
+        for t in (24, 24.5, 25, 25.5):
+            app.send(t=t, speed=0, device="napper")
         while (fresh := app.until("estimate"))["wearer"] == before["wearer"]:
             pass
         assert fresh["dose"] == 0

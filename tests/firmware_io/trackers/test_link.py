@@ -1,7 +1,7 @@
 import os
+import select
 import socket
 import struct
-import time
 from contextlib import closing
 
 import numpy as np
@@ -19,6 +19,8 @@ from tests.support.tracker_streams import (
     read_to_end,
     wait_until,
 )
+
+pytestmark = pytest.mark.slow
 
 
 def emulator(scheme, sensors=1, count=120, speed=10, **options):
@@ -45,8 +47,11 @@ def linked(url):
     ],
 )
 def test_every_pose_arrives_and_the_tracker_is_stopped(scheme, sensors, options, extra, learned):
-    with emulator(scheme, sensors, **options) as tracker, linked(tracker.url + extra) as link:
-        reads = read_to_end(link, tracker)
+    with emulator(scheme, sensors, **options) as tracker:
+        if scheme == "hatire":  # or it starts by itself, whether or not the link is ready
+            tracker.device.is_streaming = False
+        with linked(tracker.url + extra) as link:
+            reads = read_to_end(link, tracker)
     assert learned in link.address.url
     assert_same_poses(decode(link.address.url, reads)["values"], tracker.poses)
     assert scheme == "opentrack" or not tracker.device.is_streaming
@@ -140,7 +145,7 @@ def test_unplugging_and_replugging(tmp_path):
 
 def test_a_slow_reader_loses_nothing():
     with emulator("patriot", 2, count=5000, speed=1e6) as tracker, linked(tracker.url) as link:
-        time.sleep(0.3)
+        wait_until(lambda: not select.select([], [tracker._wire.fd], [], 0)[1])  # the port is full
         assert not tracker.finished.is_set()
         reads = read_to_end(link, tracker)
     assert_same_poses(decode(link.address.url, reads)["values"], tracker.poses)

@@ -21,6 +21,9 @@ from sealegs.model_export.imported.stated_inputs import read_scaler
 from sealegs.model_export.tflite.inference import predict
 from sealegs.sim.cohort import Design, write_cohort
 from sealegs.sim.emulators import Emulator
+from tests.support.live_runs import frame_clock
+
+pytestmark = pytest.mark.slow
 
 ROWS = 120
 FLOCK = (
@@ -110,9 +113,9 @@ def test_raw_flock_model_matches_its_own_predict_through_the_pty(lab, sealegs, t
     assert "int8" in done.stdout and load_model(path).forecast == shipped_forecast()
 
     numbers = flock_numbers(np.linspace(0, 1, 45 * 60), seed=1000)
-    with Emulator("flock", openxr_poses(numbers), 60, speed=3) as tracker:
-        flags = ["--json", "--time-scale", 3, "--duration", 55, "--record", session]
-        lines = sealegs("run", tracker.url, "--model", path, *flags).stdout.splitlines()
+    with Emulator("flock", openxr_poses(numbers), 60, speed=1e6) as tracker:
+        flags = ["--json", "--model", path, "--duration", 45, "--record", session]
+        lines = sealegs("run", tracker.url, *flags, program=frame_clock(26, 60)).stdout.splitlines()
     # A Flock sends no times. The recording tells which frames had arrived by each estimate.
     samples = open_recording(session).samples()
     frame_s = samples["t"][samples["kind"] == Kind.HEAD]

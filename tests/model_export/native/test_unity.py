@@ -24,7 +24,10 @@ from tests.model_export.native.conftest import (
     python_events,
     require,
 )
+from tests.support.live_runs import STOPPED_CLOCK
 from tools.figures.native import differences
+
+pytestmark = pytest.mark.slow
 
 PACKAGE = ROOT / "deploy" / "unity" / "package"
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads the x86-64 library")
@@ -49,8 +52,8 @@ def play(harness, *words, library=""):
 
 
 @contextmanager
-def runtime(url, *words):
-    command = [*SEALEGS, "run", url, *map(str, words)]
+def runtime(url, *words, program=SEALEGS):
+    command = [*program, "run", url, *map(str, words)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         try:
             listening = next(line for line in process.stderr if line.startswith(b"Listening"))
@@ -74,20 +77,21 @@ def test_the_library_gives_the_events_of_python(harness, libraries, model, repla
 
 
 @pytest.mark.parametrize("scheme", ["udp", "tcp"])
-def test_the_channel_gives_the_events_of_python(harness, model, ride_table, tmp_path, scheme):
-    model.save(tmp_path / "model.tflite")
+def test_the_channel_gives_the_events_of_python(
+    harness, model, varying_model_file, ride_table, scheme
+):
     flags = [
         f"--{name.replace('_', '-')}={getattr(SETTINGS, name)}"
         for name in ("update_hz", "caution", "warning", "seed")
     ]
-    flags.append("--time-scale=0.1")  # so that a busy machine does not look like a gap in the poses
-    with runtime(f"{scheme}://127.0.0.1:0", "--model", tmp_path / "model.tflite", *flags) as url:
+    flags += ["--model", varying_model_file]
+    with runtime(f"{scheme}://127.0.0.1:0", *flags, program=STOPPED_CLOCK) as url:
         *events, end = play(harness, "replay", url, ride_table)
     expected = python_events(model, open_recording(ride_table).samples())
     assert events[-1]["t"] >= RIDE_S - 2
-    # The first ticks run on the wall clock, while the app waits for an answer.
-    events = [event for event in events if 2.05 < event["t"] < RIDE_S - 2.05]
-    expected = [event for event in expected if 2.05 < event.t < RIDE_S - 2.05]
+    # The app may leave before the last events reach it.
+    events = [event for event in events if event["t"] < RIDE_S - 2.05]
+    expected = [event for event in expected if event.t < RIDE_S - 2.05]
     worst = differences(events, expected, model)
     assert max(worst.values()) <= 0.02, worst
     assert_no_garbage(end)
@@ -144,7 +148,7 @@ def test_a_peer_that_talks_nonsense_and_never_reads_does_not_stop_the_frames(har
 
     with socket.create_server(("127.0.0.1", 0)) as server:
         threading.Thread(target=serve, daemon=True).start()
-        lines = play(harness, "rush", f"tcp://127.0.0.1:{server.getsockname()[1]}")
+        lines = play(harness, "rush", f"tcp://127.0.0.1:{server.getsockname()[1]}", "wait")
         done.set()
     assert [line["risk"] for line in lines[:-1]] == [0.25]
     assert "Nothing answers" in lines[-1]["problem"]

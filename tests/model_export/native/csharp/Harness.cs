@@ -2,7 +2,7 @@
 //   replay ADDRESS TABLE   a plain table through a Session; prints its events and what it allocated
 //   scene ADDRESS TABLE    the same through the component and the vignette, on the stubs
 //   live ADDRESS           a sick rider on a fast clock until stdin closes; prints each change
-//   rush ADDRESS           many frames, as fast as they go
+//   rush ADDRESS [wait]    many frames, as fast as they go; with wait, only once an event has come
 using System;
 using System.Collections.Generic;
 using System.Globalization;
@@ -42,17 +42,22 @@ static class Harness
             else session.UseChannel(words[1], "Kopfhörer 1");
             if (words[0] == "replay") Replay(session, ReadTable(words[2]), words[1] != "library");
             if (words[0] == "live") Live(session);
-            if (words[0] == "rush") Rush(session);
+            if (words[0] == "rush") Rush(session, words.Length > 2);
         }
     }
 
     static void Replay(Session session, Row[] rows, bool keepsInStep)
     {
+        while (keepsInStep && !IsAnswered(session))
+        {
+            Thread.Sleep(1);
+            session.Step(rows[0].Frame);
+        }
         Play(session, rows, row =>
         {
             session.Step(row.Frame);
             // A frame at the same time is not sent again, so this only waits for events.
-            while (keepsInStep && (events.Count == 0 || row.Frame.Time > events[events.Count - 1].Time + 1))
+            while (keepsInStep && row.Frame.Time > (events.Count == 0 ? 0 : events[events.Count - 1].Time) + 1)
             {
                 Thread.Sleep(1);
                 session.Step(row.Frame);
@@ -145,14 +150,14 @@ static class Harness
         }
     }
 
-    static void Rush(Session session)
+    static void Rush(Session session, bool waits)
     {
         var pose = new PoseSample { Qw = 1 };
-        session.EventReceived += next => Print("heard", new { next.Estimate.Risk });
+        session.EventReceived += next => { Print("heard", new { next.Estimate.Risk }); waits = false; };
+        for (; waits; Thread.Sleep(1)) session.Step(new Frame { Time = 0 });
         for (int i = 0; i < 100000; i++)
         {
             session.Step(new Frame { Time = i / 72.0, Head = pose, LeftHand = pose, RightHand = pose, Rig = pose });
-            if (i < 300) Thread.Sleep(2);
         }
         Print("end", new { session.Problem, session.Mitigation });
     }
@@ -189,6 +194,15 @@ static class Harness
         position = new Vector3((float)pose.X, (float)pose.Y, (float)pose.Z),
         rotation = new Quaternion { x = (float)pose.Qx, y = (float)pose.Qy, z = (float)pose.Qz, w = (float)pose.Qw },
     };
+
+    static bool IsAnswered(Session session)
+    {
+        object link = Field(Field(session, "backend"), "link");
+        return (bool)link.GetType().GetProperty("IsAnswered").GetValue(link);
+    }
+
+    static object Field(object target, string name) =>
+        target.GetType().GetField(name, BindingFlags.Instance | BindingFlags.NonPublic).GetValue(target);
 
     static MethodInfo Method(object target, string name) =>
         target.GetType().GetMethod(name, BindingFlags.Instance | BindingFlags.NonPublic);
