@@ -1,4 +1,7 @@
-"""`train` and `evaluate`, called in this process so that TensorFlow loads once."""
+"""`train` and `evaluate`, mostly called in this process so that TensorFlow loads once.
+
+Each runs once as a command, where the `sealegs` fixture would notice TensorFlow's notices.
+"""
 
 import json
 import shutil
@@ -14,6 +17,8 @@ from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
 from sealegs.sim.cohort import Design, write_cohort
 from sealegs.sim.wearer import simulate_wearer
+
+pytestmark = pytest.mark.slow
 
 
 def run(*words):
@@ -46,9 +51,9 @@ def cohort(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def trained(cohort, tmp_path_factory):
+def trained(sealegs, cohort, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "mine.tflite"
-    assert run("train", cohort, "-o", path, "--epochs", 6, "--credit", "us") == 0
+    sealegs("train", cohort, "-o", path, "--epochs", 6, "--credit", "us")
     return path
 
 
@@ -75,14 +80,13 @@ def test_without_an_effect_the_model_reports_the_base_rate(tmp_path):
     assert not model.features.needs_position
 
 
-def test_a_file_is_scored_on_new_people_only(cohort, trained, tmp_path, capsys):
+def test_a_file_is_scored_on_new_people_only(sealegs, cohort, trained, tmp_path, capsys):
     assert run("evaluate", cohort, "--model", trained) == 1
     assert "trained on all of these people" in capsys.readouterr().err
     others, copy = simulate(tmp_path / "others", seed=1), shutil.copy(trained, tmp_path)
     shutil.copy(cohort / "P07.csv", others / "P01_again.csv")
-    capsys.readouterr()
-    assert run("evaluate", others, "--model", copy, "--update-card", "--json") == 0
-    result, model = json.loads(capsys.readouterr().out), load_model(copy)
+    done = sealegs("evaluate", others, "--model", copy, "--update-card", "--json")
+    result, model = json.loads(done.stdout), load_model(copy)
     assert result["people"] == model.card.details["evaluations"][0]["people"] == 19
     assert model.card.auc == result["splits"]["participant"]["models"]["mine"]["auc"]["value"] > 0.9
     assert replace(model, card=load_model(trained).card) == load_model(trained)
