@@ -16,6 +16,9 @@ demo: $(RUNTIME)
 test: $(DEV) $(LEGACY)
 	$(BIN)/pytest -n 2 --dist loadfile
 
+test-quick: $(DEV)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not slow"
+
 lint: $(DEV)
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

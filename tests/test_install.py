@@ -9,6 +9,8 @@ import pytest
 
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 MAPPED = ("edge", "firmware_io", "model_export", "sim")
 
 

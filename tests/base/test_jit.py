@@ -7,6 +7,8 @@ import pytest
 
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 CALLER = """
 from sealegs.firmware_io.callee import answer
 from sealegs.base.jit import kernel

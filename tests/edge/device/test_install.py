@@ -13,6 +13,8 @@ from sealegs.edge.device.service_files import ServiceFiles
 from tests.conftest import ROOT
 from tests.edge.device.conftest import needs
 
+pytestmark = pytest.mark.slow
+
 
 def install(sealegs, stage, *words, status=0):
     return sealegs("install-service", *words, "--root", stage.root, status=status)

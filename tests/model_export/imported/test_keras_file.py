@@ -12,6 +12,8 @@ from keras import layers
 from sealegs.base.errors import ModelError
 from sealegs.model_export.imported.keras_file import load_keras
 
+pytestmark = pytest.mark.slow
+
 X = np.random.default_rng(0).normal(1, 2, (4, 12, 3)).astype(np.float32)
 either_format = pytest.mark.parametrize("name", ["model.keras", "model.h5"])
 

@@ -10,10 +10,13 @@ import pytest
 from tests.model_export.native.conftest import assert_close, require
 from tools.figures.native import compile_replay, differences, run_replay
 
-pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
+pytestmark = pytest.mark.slow
+
+on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 host")
 compiled = cache(compile_replay)
 
 
+@on_x86
 @pytest.mark.parametrize(
     ("target", "cpu"),
     [
@@ -31,6 +34,7 @@ def test_it_gets_the_events_of_python(libraries, model, replayed, target, cpu):
     assert "p99" in timings and "refused" not in timings
 
 
+@on_x86
 @pytest.mark.parametrize(
     ("text", "reason"),
     [

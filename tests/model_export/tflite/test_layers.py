@@ -16,6 +16,8 @@ from sealegs.model_export.tflite.quantise import quantise
 from sealegs.model_export.training.networks import paper_network, stream_network
 from tests.conftest import ROOT
 
+pytestmark = pytest.mark.slow
+
 LEGACY_PYTHON = ROOT / ".venv-legacy" / "bin" / "python"
 BODY = channels_of(("head", "torso", "pelvis"))
 SMALL = Features(scaling="window", rate_hz=20, window_s=2)

@@ -15,6 +15,8 @@ from sealegs.model_export.tflite.quantise import quantise
 from sealegs.model_export.training.networks import stream_network
 from sealegs.sim.wearer import simulate_wearer
 
+pytestmark = pytest.mark.slow
+
 LOOP_S = 240
 ONE_STEP = 1 / 256
 
