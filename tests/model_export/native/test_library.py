@@ -231,7 +231,7 @@ def test_the_command_builds_three_sensors_with_a_plain_install(sealegs, tmp_path
     assert "--overwrite" in sealegs(*words, status=1).stderr
 
     table, roles = tmp_path / "body.csv", demo.features.sensors
-    write_plain(table, [body_samples(wearer_poses(45))], Contents(roles))
+    write_plain(table, [body_samples(wearer_poses(45, sickness=0.2))], Contents(roles))
     pipeline = Pipeline(demo, Settings(update_hz=5))
     expected = pipeline.push(open_recording(table).samples()) + pipeline.finish()
     events = run_replay(compile_replay(out, "linux-x86_64"), table)[0]
