@@ -14,8 +14,7 @@ import numpy as np
 from benchmarks.conversions import Conversion, load_conversions, stock_conversions
 from sealegs.base.conventions import ROLES
 from sealegs.edge.model.features import Features, channels_of
-from sealegs.edge.model.file import Card, Model
-from sealegs.edge.model.forecast import shipped_forecast
+from sealegs.edge.model.file import Card, Model, shipped_forecast
 from tools.public_data import ROOT
 
 STREAM_MODELS = {1: "default", 3: "demo"}

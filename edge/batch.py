@@ -7,6 +7,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from sealegs.base.errors import SealegsError
 from sealegs.edge.config import RunConfig
 from sealegs.edge.kernels.event_schema import Event, Hello, Status
 from sealegs.edge.pipeline import Pipeline
+from sealegs.edge.profiles import Profiles, open_profiles
 from sealegs.edge.replay import Replay
 from sealegs.edge.sinks.targets import Targets
 
@@ -72,6 +74,10 @@ def _relabelled(event: Event, first_wearer: int, path: Path) -> Event:
 def _items_by_file(paths: Sequence[Path], config: RunConfig, jobs: int) -> Iterator[Iterator[Item]]:
     # Bad flags or a bad model fail once, here. Forked workers then inherit the loaded kernels.
     settings, jobs = config.settings, min(jobs, len(paths))
+    if profiles := open_profiles(config):  # each file builds on those before it
+        with closing(profiles):
+            yield from (_replay(path, config, profiles) for path in paths)
+        return
     if jobs < 2:
         yield from (_replay(path, config) for path in paths)
         return
@@ -86,11 +92,11 @@ def _items_by_file(paths: Sequence[Path], config: RunConfig, jobs: int) -> Itera
         yield from map(_unspool, pool.imap(partial(_spool, config, folder), paths))
 
 
-def _replay(path: Path, config: RunConfig) -> Iterator[Item]:
+def _replay(path: Path, config: RunConfig, profiles: Profiles | None = None) -> Iterator[Item]:
     batch: list[Event] = []
     failure, has_estimates = None, False
     try:
-        replay = Replay(path, config)
+        replay = Replay(path, config, profiles)
         yield from (replay.recording.description, replay.hello)
         for _, _, events in replay.steps():
             batch += events
@@ -105,8 +111,7 @@ def _replay(path: Path, config: RunConfig) -> Iterator[Item]:
     if failure:
         yield failure
     elif not has_estimates:
-        window_s = replay.model.features.window_s
-        yield f"no estimates; the model needs {window_s:g} s of poses with no gap and not frozen"
+        yield "no estimates; they take a second or more of poses, virtual motion or self-reports"
 
 
 def _spool(config: RunConfig, folder: str, path: Path) -> Path:

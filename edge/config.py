@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from sealegs.base.errors import UsageError
-from sealegs.edge.settings import Settings
+from sealegs.edge.settings import TEXT_SETTINGS, Settings
 from sealegs.firmware_io.recordings.options import ReadOptions
 
 _RUN_KEYS: dict[str, type] = {
@@ -18,10 +18,11 @@ _RUN_KEYS: dict[str, type] = {
     "emit": list,
     "allow": list,
     "record": str,
+    "profiles": str,
     "record_limit_mb": float,
 }
 _KEY_TYPES = {
-    s.name: str if isinstance(s.default, str) else float for s in fields(Settings)
+    s.name: str if s.name in TEXT_SETTINGS else float for s in fields(Settings)
 } | _RUN_KEYS
 _TYPE_NAMES = {str: "text in quotes", list: 'a list such as ["a", "b"]', float: "a number"}
 
@@ -40,6 +41,8 @@ class RunConfig:
     emit: Sequence[str] = ()
     record: str | None = None
     record_limit_mb: float | None = None
+    profiles: str | None = None  # a folder
+    starts_rested: bool = False  # whatever a profile says of a visit that has just ended
     read: ReadOptions = field(default_factory=ReadOptions)
     as_json: bool = False
     overwrite: bool = False

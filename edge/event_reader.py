@@ -18,7 +18,7 @@ _UNVARIED = (
     "outcomes have not varied",
     "actions and outcomes have not varied",
 )
-_NO_RISK = "risk needs virtual motion or self-reports from the app"
+_NO_RISK = "risk needs poses, virtual motion or self-reports"
 # By `EventKind`: its name, and what unpacks the wearer, `t` and its own fields.
 _UNPACKERS = [
     (name, struct.Struct("=4xid8x" + "".join("d" if f.is_float else "q" for f in own)).unpack_from)
@@ -31,9 +31,10 @@ class EventReader:
 
     def __init__(self, state: Any, sensors: tuple[str, ...], lack: str | None) -> None:
         self.device: str | None = None
+        self.participant: str | None = None
         self._queued = memoryview(state["queue"]["events"]["words"][0]).cast("B")
         self._sensors = sensors
-        self._advice = [f"p_sick needs {lack}"] if lack else []
+        self._advice = [f"the network needs {lack}"] if lack else []
 
     def read(self, index: int) -> Event:
         offset = index * RECORD_BYTES
@@ -49,7 +50,8 @@ class EventReader:
             silent, has_risk = fields["missing"], fields["advice"]
             advice = "; ".join(self._advice if has_risk else [*self._advice, _NO_RISK])
             missing = [role for i, role in enumerate(self._sensors) if silent >> i & 1]
-            fields.update(missing=missing, advice=advice or None, device=self.device)
+            fields.update(missing=missing, advice=advice or None)
+            fields.update(device=self.device, participant=self.participant)
         return EVENT_CLASSES[name](name, wearer, t, **fields)  # type: ignore[arg-type]
 
 

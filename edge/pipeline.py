@@ -2,19 +2,30 @@
 
 import math
 import struct
+import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from sealegs.base.constants import MAX_FMS, MAX_MSSQ, TICKS_PER_S
-from sealegs.base.errors import ModelError, UsageError, require_type
+from sealegs.base.arrays import layout, new_state
+from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S, TICKS_PER_S
+from sealegs.base.errors import DataError, ModelError, NewerFormatError, UsageError, require_type
 from sealegs.edge.event_reader import EventReader
 from sealegs.edge.events import FORMAT_VERSION
 from sealegs.edge.kernels.engine import Need
-from sealegs.edge.kernels.entry import NEED_BITS, NEED_MASK, start, work
+from sealegs.edge.kernels.entry import (
+    NEED_BITS,
+    NEED_MASK,
+    mitigation_now,
+    pinned_work,
+    restore,
+    save,
+    start,
+)
 from sealegs.edge.kernels.event_schema import FIELDS, Event, Hello
-from sealegs.edge.model.features import Features
+from sealegs.edge.kernels.sickness.profile import PROFILE_VERSION, Profile, Restoring
 from sealegs.edge.model.file import Model, load_model
 from sealegs.edge.model.interpreter import Network
 from sealegs.edge.settings import Settings
@@ -58,8 +69,9 @@ class Pipeline:
         self._clock = self._state[0]["clock"]
         self._one_bytes = bytearray(SAMPLE.itemsize)
         self._one = np.frombuffer(self._one_bytes, SAMPLE)
-        lack = check_contents(model.features, contents) if contents else None
+        lack = check_contents(model, contents) if contents else None
         self.reader = EventReader(self._state, model.features.sensors, lack)
+        self.reader.participant = settings.participant
         if lack:
             self._state["sensors"]["count"], self._state["head_index"] = 0, -1
         start(self._state, math.nan if settings.mssq is None else float(settings.mssq))
@@ -71,21 +83,7 @@ class Pipeline:
                 "push takes the samples that a recording or a Decoder gives. "
                 "For numbers of your own, use push_pose, push_motion or push_signal."
             )
-        # Any other layout in memory would make numba compile the kernels a second time.
-        return self.push_unchecked(samples if samples.flags.carray else samples.copy())
-
-    def push_unchecked(self, samples: Samples) -> list[Event]:
-        """`push` without its checks, for samples that Sealegs itself has just made."""
-        events: list[Event] = []
-        while result := work(self._state, self._ring, samples):  # type: ignore[arg-type]
-            if count := result >> NEED_BITS:
-                events += map(self.reader.read, range(count))
-            need = result & NEED_MASK
-            if need == _NETWORK:
-                self._network.run(self._state, self._ring)
-            elif not need:
-                break
-        return events
+        return self._push(samples)
 
     def push_pose(self, t: float, pose: Sequence[float], role: str = "head") -> list[Event]:
         """`pose` is x, y, z, qx, qy, qz, qw in OpenXR axes and metres; `role` may be "rig"."""
@@ -95,7 +93,7 @@ class Pipeline:
             raise UsageError(
                 f"Give seconds, a pose of seven numbers, and a role from {', '.join(POSE_KINDS)}."
             ) from error
-        return self.push_unchecked(self._one)
+        return self._push(self._one)
 
     def push_motion(
         self,
@@ -112,7 +110,7 @@ class Pipeline:
             _pack_sample(self._one_bytes, 0, t, _MOTION, speed, accel, turn_rate, 0, 0, 0, 0)
         except (TypeError, struct.error) as error:
             raise UsageError("push_motion takes numbers: seconds, m/s, m/s^2, deg/s.") from error
-        return self.push_unchecked(self._one)
+        return self._push(self._one)
 
     def push_signal(self, t: float, kind: Kind, value: float = 0.0) -> list[Event]:
         """Anything else: a REPORT or MSSQ with its value, a TELEPORT, a TICK and so on."""
@@ -124,7 +122,7 @@ class Pipeline:
             raise UsageError(f"{kind!r} is not a signal. Use push_pose or push_motion for those.")
         if kind in _SCALE_TOPS and not 0 <= value <= _SCALE_TOPS[kind]:
             raise UsageError(f"{Kind(kind).name} is {value}. Give 0 to {_SCALE_TOPS[kind]:g}.")
-        return self.push_unchecked(self._one)
+        return self._push(self._one)
 
     def finish(self) -> list[Event]:
         """The events of a tick that falls on the very last sample."""
@@ -135,8 +133,34 @@ class Pipeline:
 
     def warm_up(self) -> None:
         """Load or compile every kernel now, so that no later call has to. Call it first."""
-        self.push_unchecked(self._one[:0])
+        self._push(self._one[:0])
         self._network.run(self._state, self._ring)
+
+    @property
+    def mitigation(self) -> float:
+        """0 to 1, as of the last sample pushed. Read it each frame to follow the motion closely."""
+        return mitigation_now(self._state)
+
+    def save_profile(self, now_unix_s: float | None = None) -> bytes:
+        """What has been learned of this wearer, and how they are now. It holds no poses."""
+        profile = new_state(Profile)
+        save(self._state, _unix_time(now_unix_s), profile)
+        return bytes(profile.tobytes())
+
+    def restore_profile(self, data: bytes, now_unix_s: float | None = None) -> None:
+        """Carry on from `save_profile`, less recovery in the time between the two calls."""
+        if not isinstance(data, bytes | bytearray | memoryview):
+            raise UsageError("restore_profile takes the bytes that save_profile gave.")
+        size = layout(Profile).itemsize
+        profile: Any = np.frombuffer(bytearray(data[:size]).ljust(size, b"\0"), layout(Profile))
+        is_whole = len(data) == size or profile["version"][0] != PROFILE_VERSION
+        outcome = restore(self._state, _unix_time(now_unix_s), profile) if is_whole else None
+        if outcome == Restoring.NEWER:
+            raise NewerFormatError(
+                "The profile is from a newer Sealegs. Upgrade Sealegs to use it."
+            )
+        if outcome != Restoring.DONE:
+            raise DataError("The profile is damaged. Carry on without it, and save a new one.")
 
     @property
     def wearer(self) -> int:
@@ -160,6 +184,18 @@ class Pipeline:
         tick = math.ceil(self._clock["tick"] / period) * period
         return float(self._clock["origin"] + tick / TICKS_PER_S - 1 / self.model.features.rate_hz)
 
+    def _push(self, samples: Samples) -> list[Event]:
+        events: list[Event] = []
+        while result := pinned_work()(self._state, self._ring, samples):
+            if count := result >> NEED_BITS:
+                events += map(self.reader.read, range(count))
+            need = result & NEED_MASK
+            if need == _NETWORK:
+                self._network.run(self._state, self._ring)
+            elif not need:
+                break
+        return events
+
 
 def hello(model: Model, settings: Settings) -> Hello:
     card = model.card
@@ -180,17 +216,26 @@ def hello(model: Model, settings: Settings) -> Hello:
     )
 
 
-def check_contents(features: Features, contents: Contents) -> str | None:
-    """What a source lacks for the network, if anything. Raises when it has nothing else."""
+def check_contents(model: Model, contents: Contents) -> str | None:
+    """What a source lacks for the network, if anything. Raises where that looks like a mistake."""
+    features, may_do_without = model.features, contents.has_app_data
     if absent := [role for role in features.sensors if role not in contents.sensors]:
         lack = f"the {' and '.join(absent)} pose"
         has = ", ".join(contents.sensors) or "no poses"
         fix = f"This source has {has}. Set its sensors and roles, or choose another --model."
     elif features.needs_position and not contents.has_position:
-        lack = "position"
+        lack, may_do_without = "position", may_do_without or not model.has_skill
         fix = "This source gives only orientation. Use a model from `train --orientation-only`."
     else:
         return None
-    if not contents.has_app_data:
+    if not may_do_without:
         raise ModelError(f"The model needs {lack}. {fix}")
     return lack
+
+
+def _unix_time(given: float | None) -> float:
+    if given is None:
+        return time.time()
+    if not (isinstance(given, int | float) and (abs(given) < MAX_TIME_S or abs(given) == math.inf)):
+        raise UsageError("now_unix_s must be a time in seconds, such as time.time() gives.")
+    return float(given)

@@ -1,7 +1,8 @@
 """Runs the pipeline on a recording. `replay`, `report` and `decode` all come here."""
 
 import logging
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import numpy as np
@@ -10,6 +11,7 @@ from sealegs.edge.config import RunConfig
 from sealegs.edge.kernels.event_schema import Event
 from sealegs.edge.model.file import load_model
 from sealegs.edge.pipeline import hello
+from sealegs.edge.profiles import Profiles
 from sealegs.edge.wearers import Wearers
 from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import SAMPLE, Kind, Samples
@@ -23,7 +25,7 @@ class Replay:
     A model that the recording cannot feed is refused at once.
     """
 
-    def __init__(self, path: Path, config: RunConfig) -> None:
+    def __init__(self, path: Path, config: RunConfig, profiles: Profiles | None = None) -> None:
         self.recording = recording = open_recording(path, config.read)
         recorded = recording.settings
         config = config.with_recorded(recorded)
@@ -35,7 +37,18 @@ class Replay:
                 "so events will differ."
             )
         self.hello = hello(self.model, self.settings)
-        self.wearers = Wearers(self.model, self.settings, recording.contents, recording.device_name)
+        self.wearers = Wearers(self.model, self.settings, recording.contents, self, profiles)
+
+    @property
+    def device_names(self) -> Mapping[int, str]:
+        return self.recording.device_names
+
+    @property
+    def participants(self) -> Mapping[int, str]:
+        """A name that was asked for now outranks the recording's for its first wearer."""
+        named, name = self.recording.participants, self.settings.participant
+        is_new = name and name != self.recording.settings.get("participant")
+        return ChainMap({0: name}, named) if is_new else named  # type: ignore[arg-type, dict-item]
 
     def steps(self) -> Iterator[tuple[int, Samples, list[Event]]]:
         """Each block of the recording: its wearer, its samples, and the events that they gave."""
@@ -45,8 +58,9 @@ class Replay:
             if overrides_mssq and wearer == 0:  # asked for now, so it outranks the recording's
                 samples["values"][samples["kind"] == Kind.MSSQ, 0] = mssq
             yield wearer, samples, self.wearers.push(wearer, samples)
-        for wearer, pipeline in self.wearers.pipelines.items():
-            yield wearer, np.empty(0, SAMPLE), pipeline.finish()
+        nothing = np.empty(0, SAMPLE)
+        for wearer in list(self.wearers.pipelines):
+            yield wearer, nothing, self.wearers.push(wearer, nothing)
 
     def events(self) -> Iterator[Event]:
         return (event for _, _, events in self.steps() for event in events)

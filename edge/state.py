@@ -11,13 +11,13 @@ from sealegs.base.constants import TICKS_PER_S
 from sealegs.base.conventions import ANGLES, AXES, METRES_PER_UNIT
 from sealegs.edge.kernels.curiosity.trials import OutcomeSource
 from sealegs.edge.kernels.engine import RING_SLACK_S, Need
-from sealegs.edge.kernels.entry import NEED_MASK, start, work
+from sealegs.edge.kernels.entry import NEED_MASK, pinned_work, start
 from sealegs.edge.kernels.signal.resample import AngleForm
 from sealegs.edge.kernels.wearer import Wearer
 from sealegs.edge.model.features import Features
 from sealegs.edge.model.file import Model
-from sealegs.edge.model.forecast import coefficients_of
-from sealegs.edge.settings import Settings
+from sealegs.edge.model.forecast import constants_of
+from sealegs.edge.settings import CONTENTS, Settings
 from sealegs.firmware_io.samples import Samples, pose_kind
 
 
@@ -36,7 +36,7 @@ def signal_state(features: Features, network_ticks: int) -> tuple[Any, Floats]:
 
 def pipeline_state(model: Model, settings: Settings) -> tuple[Any, Floats]:
     """The same with everything but the tensors' quantisation. `start_wearer` comes next."""
-    features, card = model.features, model.card
+    features = model.features
     estimate_ticks = round(TICKS_PER_S / settings.update_hz)
     # A stream network has to see every second, however rarely it is asked for its answer.
     state, ring = signal_state(
@@ -45,16 +45,14 @@ def pipeline_state(model: Model, settings: Settings) -> tuple[Any, Floats]:
     wearer = state[0]
     wearer["estimate_ticks"] = estimate_ticks
     wearer["slope"], wearer["intercept"] = model.slope, model.intercept
-    wearer["trusts_network"] = card.skill == "shown" or (
-        card.skill == "unscored" and card.architecture == "imported"
-    )
+    wearer["has_skill"] = model.has_skill
     if "head" in features.sensors and features.needs_position:
         wearer["head_index"] = features.sensors.index("head")
-    state["coefficients"] = coefficients_of(model.forecast)
+    state["forecast"]["constants"] = constants_of(model.forecast)
+    wearer["forecast"]["assumed_provocation"] = CONTENTS[settings.content]
     for name in ("caution", "warning", "hysteresis"):
         wearer["thresholds"][name] = getattr(settings, name)
-    # With a slope of 0, p_sick is a constant, which must not mark every trial as sick.
-    wearer["trials"]["p_sick_threshold"] = 0.5 if model.slope else 1.0
+    wearer["trials"]["risk_threshold"] = settings.caution
     wearer["trials"]["outcome_source"] = OutcomeSource[settings.outcome.upper()]
     for name in (
         "speed_threshold_mps",
@@ -107,4 +105,4 @@ def engine_stops(state: Any, ring: Floats, samples: Samples) -> Iterator[int]:
     Yields each `Need` that stops the engine, so that the caller can read or change the state.
     """
     start(state, math.nan)
-    return iter(lambda: work(state, ring, samples) & NEED_MASK, Need.NOTHING.value)  # type: ignore[arg-type]
+    return iter(lambda: pinned_work()(state, ring, samples) & NEED_MASK, Need.NOTHING.value)

@@ -1,15 +1,27 @@
 """A pipeline for each wearer of a stream, all on one interpreter and one time axis."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Protocol
 
 from sealegs.edge.kernels.event_schema import Event
 from sealegs.edge.model.file import Model
 from sealegs.edge.model.interpreter import Network
 from sealegs.edge.pipeline import Pipeline, check_contents
+from sealegs.edge.profiles import Profiles
 from sealegs.edge.settings import Settings
-from sealegs.firmware_io.samples import Contents, Samples
+from sealegs.firmware_io.samples import Contents, Samples, without_hand_over
+
+
+class Names(Protocol):
+    """What a source calls its wearers, by number."""
+
+    @property
+    def device_names(self) -> Mapping[int, str]: ...
+
+    @property
+    def participants(self) -> Mapping[int, str]: ...
 
 
 class Wearers:
@@ -18,13 +30,14 @@ class Wearers:
         model: Model,
         settings: Settings,
         contents: Contents,
-        device_name: Callable[[int], str | None],
+        names: Names,
+        profiles: Profiles | None = None,
     ) -> None:
-        check_contents(model.features, contents)
+        check_contents(model, contents)
         self.pipelines: dict[int, Pipeline] = {}
         self.stream_start = math.nan  # the source time that all events count from
         self._model, self._settings, self._contents = model, settings, contents
-        self._device_name = device_name
+        self._names, self._profiles = names, profiles
         self._network = Network(model.flatbuffer, model.features)
 
     def push(self, wearer: int, samples: Samples) -> list[Event]:
@@ -32,8 +45,16 @@ class Wearers:
         if not len(samples):
             return self._leave(wearer)
         pipeline = self.pipelines.get(wearer) or self._add(wearer)
-        pipeline.reader.device = self._device_name(wearer) or pipeline.reader.device
-        events = pipeline.push_unchecked(samples)
+        reader = pipeline.reader
+        reader.device = self._names.device_names.get(wearer) or reader.device
+        if reader.participant is None and (name := self._names.participants.get(wearer)):
+            reader.participant = name
+            if self._profiles:
+                self._profiles.load(name, pipeline)
+        if self._profiles:
+            events = _push_and_save(pipeline, samples, self._profiles)
+        else:
+            events = pipeline.push(samples)
         if math.isnan(self.stream_start):
             self.stream_start = pipeline.stream_start
             for other in self.pipelines.values():
@@ -45,8 +66,8 @@ class Wearers:
         Pipeline(self._model, self._settings, network=self._network).warm_up()
 
     def _add(self, wearer: int) -> Pipeline:
-        # The MSSQ in the settings is the first wearer's alone.
-        settings = replace(self._settings, mssq=None) if wearer else self._settings
+        mssq = None if wearer else self._settings.mssq  # that setting is the first wearer's alone
+        settings = replace(self._settings, mssq=mssq, participant=None)
         self.pipelines[wearer] = pipeline = Pipeline(
             self._model, settings, self._contents, wearer=wearer, network=self._network
         )
@@ -58,5 +79,19 @@ class Wearers:
         if pipeline is None:
             return []
         if pipeline.wearer != wearer:  # the engine has started the next person on this headset
-            self.pipelines[pipeline.wearer] = pipeline
-        return pipeline.finish()
+            self.pipelines[pipeline.wearer], pipeline.reader.participant = pipeline, None
+        events = pipeline.finish()
+        if self._profiles:
+            self._profiles.save(pipeline, is_leaving=True)
+        return events
+
+
+def _push_and_save(pipeline: Pipeline, samples: Samples, profiles: Profiles) -> list[Event]:
+    own = without_hand_over(samples)
+    events = pipeline.push(own)
+    if len(own) < len(samples):  # the engine is about to forget them
+        profiles.save(pipeline, is_leaving=True)
+        return events + pipeline.push(samples[-1:])
+    if events:
+        profiles.save_if_due(pipeline)
+    return events

@@ -1,4 +1,4 @@
-"""Quaternion arithmetic for kernels. Quaternions are (x, y, z, w) tuples, angles are radians."""
+"""Vectors and quaternions for kernels. Quaternions are (x, y, z, w) tuples, angles are radians."""
 
 import math
 
@@ -7,6 +7,8 @@ from sealegs.base.jit import kernel
 
 Quaternion = tuple[float, float, float, float]
 Vector = tuple[float, float, float]
+
+ZERO = (0.0, 0.0, 0.0)
 
 
 @kernel
@@ -59,3 +61,44 @@ def to_angles(q: Quaternion) -> Vector:
         return math.atan2(2 * (w * y - x * z), 1 - 2 * (y * y + z * z)), pitch, 0.0
     roll = math.atan2(2 * (x * y + w * z), 1 - 2 * (x * x + z * z))
     return math.atan2(yaw_sin, yaw_cos), pitch, roll
+
+
+@kernel
+def rotate(q: Quaternion, v: Vector) -> Vector:
+    x, y, z, _ = multiply(multiply(q, (v[0], v[1], v[2], 0.0)), inverse(q))
+    return x, y, z
+
+
+@kernel
+def store_vector(values: Floats, v: Vector) -> None:
+    values[0], values[1], values[2] = v
+
+
+@kernel
+def plus(a: Vector, b: Vector) -> Vector:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+@kernel
+def vector_of(values: Floats) -> Vector:
+    return values[0], values[1], values[2]
+
+
+@kernel
+def minus(a: Vector, b: Vector) -> Vector:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2]
+
+
+@kernel
+def scaled(v: Vector, factor: float) -> Vector:
+    return v[0] * factor, v[1] * factor, v[2] * factor
+
+
+@kernel
+def length(v: Vector) -> float:
+    return math.sqrt(v[0] * v[0] + v[1] * v[1] + v[2] * v[2])
+
+
+@kernel
+def shortened(v: Vector, longest: float) -> Vector:
+    return scaled(v, longest / length(v)) if length(v) > longest else v

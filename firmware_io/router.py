@@ -4,6 +4,7 @@ A live run and the replay of its recording feed the same entries to a `Router`, 
 give the same events.
 """
 
+import logging
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -13,7 +14,7 @@ from itertools import count
 import numpy as np
 
 from sealegs.base.constants import FORGET_AFTER_S, MAX_DEVICES, MAX_DEVICES_PER_HOST, SILENT_S
-from sealegs.base.conventions import ROLES
+from sealegs.base.conventions import ROLES, participant_key
 from sealegs.base.errors import UsageError
 from sealegs.firmware_io.app.clock import AppClock
 from sealegs.firmware_io.app.messages import Message, MessageError, Values, parse_message
@@ -29,6 +30,8 @@ from sealegs.firmware_io.samples import (
 from sealegs.firmware_io.trackers.address import TrackerAddress, parse_tracker
 from sealegs.firmware_io.trackers.decoder import Decoder
 
+log = logging.getLogger(__name__)
+
 _PADDING = (0.0,) * 7
 
 
@@ -38,6 +41,7 @@ class EntryKind(IntEnum):
     MESSAGE = 2  # origin: the sender's host
     TICK = 3
     NEW_WEARER = 4  # for the tracker's wearer
+    RATING = 5  # data: an FMS that was typed, as text; for the tracker's wearer, or the only one
 
 
 Entry = tuple[int, float, int | str, bytes]  # kind, arrival in seconds, origin, data
@@ -54,13 +58,16 @@ class _Device:
 class Router:
     """All trackers are on one wearer, whom the first app joins. Other apps get their own."""
 
-    def __init__(self, trackers: Sequence[TrackerAddress], has_app: bool) -> None:
+    def __init__(
+        self, trackers: Sequence[TrackerAddress], has_app: bool, participant: str | None = None
+    ) -> None:
         roles = [role for tracker in trackers for role in tracker.contents.sensors]
         if len(set(roles)) < len(roles):
             raise UsageError("Two trackers have the same role. Give each its own with ?roles=.")
         has_position = all(tracker.contents.has_position for tracker in trackers)
         self.contents = Contents(ROLES if has_app else tuple(roles), has_position, has_app)
         self.device_names: dict[int, str] = {}
+        self.participants = {0: participant} if participant else {}
         self.sender_wearer: int | None = None  # of the last message, if it was accepted
         self.complaint: str | None = None  # about the last message, if it was not
         self.refused = 0  # messages that belong to no wearer
@@ -81,6 +88,8 @@ class Router:
             return self._message(arrival_s, origin, data)
         if kind == EntryKind.TICK:
             return self._tick(arrival_s)
+        if kind == EntryKind.RATING:
+            return self._rating(arrival_s, float(data))
         if kind == EntryKind.CONNECT:
             self._decoders[origin] = Decoder(parse_tracker(data.decode()))
         elif kind == EntryKind.NEW_WEARER and self.tracked_wearer is not None:
@@ -101,8 +110,11 @@ class Router:
             return [_one(device.wearer, arrival_s + device.clock.lead_s, Kind.DROPPED)]
         silent_s, device.heard_s = arrival_s - device.heard_s, arrival_s
         blocks = []
-        if message.new_wearer and (silent_s < math.inf or is_tracked):
+        is_other = self._names_another(message.participant, device.wearer)
+        if (message.new_wearer or is_other) and (silent_s < math.inf or is_tracked):
             blocks = self._hand_over(device.wearer, t)
+        if message.participant:
+            self.participants[device.wearer] = message.participant
         if device.name:
             self.device_names[device.wearer] = device.name
         self.sender_wearer = device.wearer
@@ -112,6 +124,19 @@ class Router:
             if not (is_tracked and kind in self._tracked_kinds)
         ]
         return [*blocks, (device.wearer, _samples(packed))] if packed else blocks
+
+    def _names_another(self, name: str, wearer: int) -> bool:
+        known = self.participants.get(wearer, name)
+        return name not in ("", known) and participant_key(name) != participant_key(known)
+
+    def _rating(self, arrival_s: float, fms: float) -> list[Block]:
+        if self.tracked_wearer is not None:
+            return [_one(self.tracked_wearer, arrival_s, Kind.REPORT, fms)]
+        if len(self._devices) != 1:
+            log.warning(f"The rating was not used, as there are {len(self._devices)} wearers.")
+            return []
+        (device,) = self._devices.values()
+        return [_one(device.wearer, arrival_s + device.clock.lead_s, Kind.REPORT, fms)]
 
     def _parts(self, message: Message, wearer: int, silent_s: float) -> list[tuple[int, Values]]:
         """Motion after a silence also ends a pause, in case the app was restarted while paused."""
@@ -153,6 +178,7 @@ class Router:
 
     def _leave(self, wearer: int) -> Block:
         self.device_names.pop(wearer, None)
+        self.participants.pop(wearer, None)
         self._paused.discard(wearer)
         return wearer, _samples([])
 

@@ -77,3 +77,8 @@ def merge(*parts: Samples) -> Samples:
     """Interleave by time; samples at the same time keep the order of the arguments."""
     samples = np.concatenate(parts)
     return samples[np.argsort(samples["t"], kind="stable")]
+
+
+def without_hand_over(samples: Samples) -> Samples:
+    """A block less the `NEW_WEARER` that ends it, if one does."""
+    return samples[:-1] if len(samples) and samples["kind"][-1] == Kind.NEW_WEARER else samples

@@ -7,8 +7,6 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from tests.support.streams import varying_model
-
 ROOT = Path(__file__).parents[1]
 SEALEGS = [sys.executable, "-m", "sealegs"]
 TENSORFLOW_NOTICE = re.compile(r"oneDNN|absl|XNNPACK|:tensorflow:|\.cc:\d+\]|\.py:\d+: \w*Warning")
@@ -42,12 +40,6 @@ def shared():
     if not folder.is_dir():
         pytest.skip("needs the public data in ../shared")
     return folder
-
-
-@pytest.fixture(scope="session")
-def varying_model_file(tmp_path_factory):
-    varying_model().save(path := tmp_path_factory.mktemp("varying") / "model.tflite")
-    return path
 
 
 @pytest.fixture(scope="session")

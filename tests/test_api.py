@@ -14,7 +14,7 @@ import sealegs
 from sealegs.edge.events import is_event_log
 from sealegs.firmware_io.samples import merge
 from tests.conftest import ROOT
-from tests.support.streams import assert_p_sick_varies, head_samples, ride, varying_model
+from tests.support.streams import assert_score_varies, head_samples, ride
 
 POSE = (0, 1.6, 0, 0, 0, 0, 1)
 WRONG = [None, "x", b"\0", "a\0b", -1, 1e400, 10**400, [1], {"a": 1}, np.zeros((2, 7)), object()]
@@ -68,11 +68,9 @@ def test_any_layout_of_samples_gives_the_same_events():
     samples = merge(head_samples(45), ride(45))
     doubled = np.repeat(samples, 2)
     frozen = np.frombuffer(samples.tobytes(), samples.dtype)
-    first, *others = (
-        sealegs.Pipeline(varying_model()).push(s) for s in (samples, doubled[::2], frozen)
-    )
+    first, *others = (sealegs.Pipeline().push(s) for s in (samples, doubled[::2], frozen))
     assert others == [first, first]
-    assert_p_sick_varies(first)
+    assert_score_varies(first)
 
 
 @pytest.mark.parametrize(

@@ -11,13 +11,11 @@ import os
 import shutil
 import subprocess
 import sys
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from sealegs.base.files import replacing
-from sealegs.edge.model.file import load_model
 from tools.public_data import ROOT, SHARED, unpacked
 
 TOLERANCE = 1e-4  # for every number; text, flags and the order of events must be equal
@@ -31,9 +29,8 @@ _BUILD = ROOT / "build" / "arm"
 _QEMU = "qemu-aarch64-static"
 _WHEELS = ("ai-edge-litert", "llvmlite", "msgpack", "numba", "numpy", "pyserial")
 _PLATFORMS = ("manylinux_2_28_aarch64", "manylinux_2_27_aarch64", "manylinux2014_aarch64")
-_MODEL = _BUILD / "uncalibrated.tflite"
 # The thresholds split the walk's trials about evenly, so that curiosity is decoded.
-_OPTIONS = ("--mssq=20", "--speed-threshold-mps=0.9", "--msdv-threshold=4.3", f"--model={_MODEL}")
+_OPTIONS = ("--mssq=20", "--speed-threshold-mps=0.9", "--msdv-threshold=4.3")
 _NAME_CORE = "import llvmlite.binding as llvm; print(llvm.get_host_cpu_name())"
 
 Events = list[dict[str, Any]]
@@ -48,8 +45,6 @@ def main() -> int:
     os.nice(19)
     recordings, system = _recordings(), _fetch_system()
     wheels, source = _fetch_wheels(system), _freeze_source()
-    # Calibration flattens a weak network's output, and would hide differences with it.
-    replace(load_model(), slope=1.0, intercept=0.0).save(_MODEL)
     expected = _replay([sys.executable], _environment(source), recordings)
     _require_coverage(expected)
     print("| Emulated core | Events | Largest difference from x86-64 |\n|---|---|---|", flush=True)
@@ -87,7 +82,7 @@ def _recordings() -> list[Path]:
 
 def _require_coverage(events: Events) -> None:
     """Agreement would mean little if part of the pipeline never ran."""
-    for field in ("p_sick", "risk", "curiosity"):
+    for field in ("score", "risk", "curiosity"):
         if len({event.get(field) for event in events}) < 10:
             raise SystemExit(f"{field} hardly varies in these recordings. Choose others.")
 

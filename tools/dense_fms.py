@@ -1,19 +1,19 @@
-"""The public dense-fms rides as sessions. Run it to refit the shipped forecast."""
+"""The public dense-fms rides as samples. Run it to refit the shipped forecast."""
 
 import csv
 import json
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from sealegs.base.arrays import Floats
 from sealegs.base.files import replacing
-from sealegs.edge.model.file import SHIPPED, load_model
-from sealegs.edge.model.forecast import SHIPPED_FORECAST
+from sealegs.edge.model.file import SHIPPED, SHIPPED_FORECAST, load_model
 from sealegs.firmware_io.samples import Kind, Samples, make_samples, merge
-from sealegs.model_export.forecast.examples import Session
 from sealegs.model_export.forecast.fit import fit_forecast
+from sealegs.model_export.forecast.visits import Visit, visit_of
 from tools.public_data import SHARED, unpacked
 
 DATA = (
@@ -29,11 +29,27 @@ _RADIANS_BELOW = 3.0  # the ride's median turn rate is 26 deg/s, or 0.5 rad/s
 _FASTEST_TURN_DPS = 200.0  # in the files that hold degrees, apart from single rows
 
 
-def load_rides() -> list[Session]:
-    """Every run, with its group of files that may share a rider as the participant."""
+class Ride(NamedTuple):
+    rider: tuple[str, ...]
+    group: int  # of riders who may be one person
+    samples: Samples
+
+
+def load_rides() -> list[Ride]:
+    """A rider's rides are in the order of their files' names. The true order is not known."""
     files = {path.name: path for path in unpacked("dense-fms").rglob("*.csv")}
     with (SHARED / "data" / "dense-fms" / "groups.csv").open(newline="") as groups:
-        return [Session(int(r["group"]), _ride(files[r["file"]])) for r in csv.DictReader(groups)]
+        paths = {files[row["file"]]: int(row["group"]) for row in csv.DictReader(groups)}
+    return [Ride(_rider(path), group, _ride(path)) for path, group in paths.items()]
+
+
+def visits_of(rides: list[Ride]) -> list[Visit]:
+    return [visit_of(ride.rider, ride.samples, ride.group) for ride in rides]
+
+
+def _rider(path: Path) -> tuple[str, ...]:
+    """Numbers are reused, so a rider is a number with the same sex, MSSQ and age."""
+    return path.name.partition("_")[0], *path.read_text().partition("\n")[0].split(",")[8:11]
 
 
 def _ride(path: Path) -> Samples:
@@ -60,12 +76,12 @@ def _turn_dps(angular_velocity: Floats) -> Floats:
 
 
 def main() -> None:
-    forecast = fit_forecast(load_rides(), DATA, CREDIT, from_scratch=True)
+    forecast = fit_forecast(visits_of(load_rides()), DATA, CREDIT, from_scratch=True)
     with replacing(SHIPPED_FORECAST) as scratch:
         scratch.write_text(json.dumps(forecast, indent=1) + "\n")
     for path in SHIPPED.glob("*.tflite"):  # each carries its own copy
         replace(load_model(path), forecast=forecast).save(path)
-    print(json.dumps(forecast["weights"], indent=1))
+    print(json.dumps(forecast, indent=1))
 
 
 if __name__ == "__main__":

@@ -141,6 +141,10 @@ def _read_model(path: Path) -> None:
     Pipeline(load_model(path))
 
 
+def _read_profile(path: Path) -> None:
+    Pipeline().restore_profile(path.read_bytes())
+
+
 def _tables(poses: Any) -> list[bytes]:
     def table(header: str, row: str) -> bytes:
         rows = [row.format(*pose, t=i / 60, ms=17 * i) for i, pose in enumerate(poses[:, 0])]
@@ -150,6 +154,7 @@ def _tables(poses: Any) -> list[bytes]:
     plain = table("t,head_x,head_y,head_z,head_qx,head_qy,head_qz,head_qw", "{t:.4f}," + numbers)
     return [
         plain,
+        table("participant,t,speed,report", "P1,{t:.4f},{:.4f},3"),
         b"Session 1\n\n" + plain.replace(b",", b";").replace(b".", b","),
         table(
             "Timestamp,HeadPosition,HeadRotation",
@@ -168,6 +173,7 @@ def _session(frames: list[bytes], message: bytes) -> bytes:
     for i, frame in enumerate(frames[:10]):
         writer.add((EntryKind.BYTES, i / 60, 0, frame))
     writer.add((EntryKind.MESSAGE, 0.2, "127.0.0.1", message))
+    writer.add((EntryKind.RATING, 0.25, 0, b"4.0"))
     writer.add((EntryKind.TICK, 0.3, 0, b""))
     writer.add((EntryKind.NEW_WEARER, 0.4, 0, b""))
     writer.close()
@@ -194,7 +200,15 @@ def targets() -> dict[str, Target]:
             found[f"capture-{name}"] = Target(stream, mutate_bytes, read)
     pose = poses[0, 0].tolist()
     message = msgpack.packb(
-        {"t": 1.5, "device": "a", "axes": "unity", "head": pose, "rig": pose, "speed": 1.0}
+        {
+            "t": 1.5,
+            "device": "a",
+            "participant": "P1",
+            "axes": "unity",
+            "head": pose,
+            "rig": pose,
+            "speed": 1.0,
+        }
         | {"report": 3, "mssq": 20, "pause": False, "teleport": True, "new_wearer": False}
     )
     read = partial(_read_recording, ReadOptions(axes="unity", units="m", quaternion="xyzw"))
@@ -203,6 +217,7 @@ def targets() -> dict[str, Target]:
         "table": Target(_tables(poses), mutate_bytes, read),
         "small-table": Target(_tables(poses), mutate_bytes, read_cells),
         "model": Target([(SHIPPED / "default.tflite").read_bytes()], mutate_model, _read_model),
+        "profile": Target([Pipeline().save_profile()], mutate_bytes, _read_profile),
         "message": Target([message], mutate_msgpack, _receive_message),
         "session": Target([_session(encode("flock", poses[:, :1]), message)], mutate_msgpack, read),
         "events": Target([_event_log()], mutate_msgpack, lambda path: list(read_events(path))),

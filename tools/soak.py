@@ -75,9 +75,7 @@ def soak(laps: int) -> tuple[Counter[str], list[float]]:
     """Counts, and resident memory after each lap."""
     router = Router([parse_tracker(_URL)], has_app=True)
     router.feed((EntryKind.CONNECT, 0.0, 0, _URL.encode()))
-    wearers = Wearers(
-        load_model("demo"), Settings(mssq=20), router.contents, router.device_names.get
-    )
+    wearers = Wearers(load_model("demo"), Settings(mssq=20), router.contents, router)
     counts, memory, state = Counter[str](), [], ""
     # Made beforehand, so that only the runtime allocates while memory is being watched.
     distinct = [lap(seed) for seed in range(min(laps, _DISTINCT_LAPS))]

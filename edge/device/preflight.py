@@ -40,6 +40,8 @@ def _check_service_paths(config: RunConfig, files: ServiceFiles) -> None:
     if config.model_source not in SHIPPED_NAMES:
         files.refuse_hidden(files.state / config.model_source, f"Copy it to {files.config.parent}.")
     advice = f"Use a folder in {files.state}."
+    if config.profiles:
+        files.refuse_hidden(files.state / config.profiles, advice)
     for target in filter(None, [*config.emit, config.record]):
         if "://" not in target:
             files.refuse_hidden(files.state / target, advice)

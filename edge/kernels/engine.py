@@ -20,8 +20,15 @@ from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S, TICKS_PER_S
 from sealegs.base.jit import kernel
 from sealegs.edge.kernels.curiosity.trials import clear_trial
 from sealegs.edge.kernels.queue import has_room_for_tick
-from sealegs.edge.kernels.sickness.forecast import add_report, set_mssq
-from sealegs.edge.kernels.sickness.motion import expect_jump, push_motion, push_rig
+from sealegs.edge.kernels.sickness.belief import set_mssq
+from sealegs.edge.kernels.sickness.forecast import add_report
+from sealegs.edge.kernels.sickness.motion import (
+    expect_jump,
+    push_body,
+    push_motion,
+    push_rig,
+    stand_still,
+)
 from sealegs.edge.kernels.signal.guard import Verdict
 from sealegs.edge.kernels.signal.resample import push_pose
 from sealegs.edge.kernels.signal.sensors import survey
@@ -139,6 +146,7 @@ def _apply(wearer: Wearer, ring: Floats, sample: Sample, t: float) -> None:
     if sample.kind >= Kind.RIG:
         _apply_other(wearer, sample, t)
         return
+    push_body(wearer.motion, t, sample.kind == Kind.HEAD, sample.values)
     for i in range(sensors.count):
         if sensors.each[i].kind == sample.kind:
             verdict = Verdict.LATE
@@ -171,13 +179,13 @@ def _apply_other(wearer: Wearer, sample: Sample, t: float) -> None:
         if not wearer.paused:
             push_motion(wearer.motion, t, value, sample.values[1], sample.values[2])
     elif kind == Kind.REPORT and 0.0 <= value <= MAX_FMS:
-        add_report(wearer.forecast, wearer.coefficients, value)
-        wearer.trials.report_fms, wearer.trials.report_s = value, t
+        add_report(wearer.forecast, value)
     elif kind == Kind.MSSQ and 0.0 <= value <= MAX_MSSQ:
-        set_mssq(wearer.forecast, value)
+        set_mssq(wearer.forecast.belief, wearer.forecast.constants, value)
     elif kind == Kind.PAUSE:
         if wearer.paused != (value != 0.0):  # an app may repeat its state in every message
             wearer.paused, wearer.resumed_s = not wearer.paused, t
+            stand_still(wearer.motion, t)
             expect_jump(wearer.motion)
     elif kind == Kind.TELEPORT:
         expect_jump(wearer.motion)

@@ -1,14 +1,18 @@
 """What Python calls. Each takes the state as a one-element array, the cheapest form to pass."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import cache
 
-from sealegs.base.arrays import Floats
-from sealegs.base.jit import kernel
+import numpy as np
+
+from sealegs.base.arrays import Floats, new_state
+from sealegs.base.jit import kernel, pinned
 from sealegs.edge.kernels.engine import advance
-from sealegs.edge.kernels.sickness.forecast import set_mssq
+from sealegs.edge.kernels.sickness.belief import set_mssq
+from sealegs.edge.kernels.sickness.profile import Profile, restore_profile, save_profile
 from sealegs.edge.kernels.signal.zscore import Tensor, collect, stage_stream, stage_window
-from sealegs.edge.kernels.wearer import Wearer, start_wearer
-from sealegs.firmware_io.samples import Sample
+from sealegs.edge.kernels.wearer import Wearer, mitigation_at, start_wearer
+from sealegs.firmware_io.samples import SAMPLE, Sample
 
 NEED_BITS = 2
 NEED_MASK = (1 << NEED_BITS) - 1
@@ -17,7 +21,7 @@ NEED_MASK = (1 << NEED_BITS) - 1
 @kernel
 def start(state: Sequence[Wearer], mssq: float) -> None:
     start_wearer(state[0])
-    set_mssq(state[0].forecast, mssq)
+    set_mssq(state[0].forecast.belief, state[0].forecast.constants, mssq)
 
 
 @kernel
@@ -25,6 +29,12 @@ def work(state: Sequence[Wearer], ring: Floats, samples: Sequence[Sample]) -> in
     """`advance`, with the number of queued events above its `Need`: zero in the usual case."""
     need = advance(state[0], ring, samples)
     return state[0].queue.count << NEED_BITS | need.value
+
+
+@cache
+def pinned_work() -> Callable[..., int]:
+    """`work` for any one-dimensional array of samples, whatever its strides."""
+    return pinned(work, new_state(Wearer), np.empty((1, 1)), np.empty(4, SAMPLE)[::2])
 
 
 @kernel
@@ -42,3 +52,18 @@ def fill_window_input(state: Sequence[Wearer], ring: Floats, signal: Tensor) -> 
 @kernel
 def take_outputs(state: Sequence[Wearer], probability: Tensor, step: Tensor) -> None:
     collect(state[0].window, probability, step)
+
+
+@kernel
+def mitigation_now(state: Sequence[Wearer]) -> float:
+    return mitigation_at(state[0], state[0].clock.now_s)
+
+
+@kernel
+def save(state: Sequence[Wearer], now_unix_s: float, profile: Sequence[Profile]) -> None:
+    save_profile(state[0].forecast, now_unix_s, profile[0])
+
+
+@kernel
+def restore(state: Sequence[Wearer], now_unix_s: float, profile: Sequence[Profile]) -> int:
+    return restore_profile(state[0].forecast, now_unix_s, profile[0]).value

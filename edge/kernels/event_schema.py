@@ -18,6 +18,7 @@ class EventKind(IntEnum):
     TRIAL = 1
     ALERT = 2
     STATUS = 3
+    ASK = 4
 
 
 class AlertLevel(IntEnum):
@@ -41,6 +42,8 @@ class Evidence(IntEnum):
     MSSQ = 2
     REPORT = 4
     P_SICK = 8
+    TIME = 16  # in the headset, with no motion from the app
+    PROFILE = 32
 
 
 @dataclass(frozen=True)
@@ -77,12 +80,13 @@ class Estimate(NamedTuple):
     type: str
     wearer: int
     t: float
-    p_sick: Annotated[float | None, Slot("the network's probability that the wearer is sick now")]
+    p_sick: Annotated[float | None, Slot("from a network with skill: that they are sick now")]
     risk: Annotated[float | None, Slot("the probability of an FMS of 8 or more, 30 s from now")]
     dose: Annotated[float | None, Slot("accumulated virtual motion, which recovers at rest")]
     mitigation: Annotated[
         float, Slot("0 to 1, always known: how strong comfort measures should be")
     ]
+    score: Annotated[float | None, Slot("the network's raw output, with or without skill")] = None
 
 
 class Trial(NamedTuple):
@@ -129,7 +133,7 @@ class Status(NamedTuple):
     corrupt: Annotated[int, Slot("poses and messages that could not be used", is_count=True)]
     missing: Annotated[list[str], Slot("bit i: the model's sensor i is silent", raw_name="missing")]
     advice: Annotated[
-        str | None, Slot("0 until virtual motion or a self-report arrives", raw_name="has_risk")
+        str | None, Slot("0 until poses, virtual motion or a report arrive", raw_name="has_risk")
     ]
     device: str | None = None
     # Only a live run knows these.
@@ -137,9 +141,19 @@ class Status(NamedTuple):
     refused: int | None = None
     latency_ms: float | None = None
     latency_max_ms: float | None = None
+    participant: str | None = None
 
 
-Event = Hello | Estimate | Trial | Alert | Status
+class Ask(NamedTuple):
+    """Sent when a rating from the wearer would be worth the interruption; at most one a minute."""
+
+    type: str
+    wearer: int
+    t: float
+    risk: Annotated[float, Slot("the risk without that rating")]
+
+
+Event = Hello | Estimate | Trial | Alert | Status | Ask
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,18 @@ from sealegs.edge.kernels.curiosity.trials import (
     close_trial,
     start_trials,
 )
-from sealegs.edge.kernels.event_schema import EventKind, Evidence, TrackingState
+from sealegs.edge.kernels.event_schema import EventKind, TrackingState
 from sealegs.edge.kernels.queue import EventQueue, add_event
 from sealegs.edge.kernels.sickness.alerts import Alerts, Thresholds, start_alerts, step_alerts
+from sealegs.edge.kernels.sickness.exposure import dose_of
 from sealegs.edge.kernels.sickness.forecast import (
-    Coefficients,
     Forecast,
+    is_present,
+    should_ask,
     start_forecast,
     step_forecast,
 )
-from sealegs.edge.kernels.sickness.motion import Motion, start_motion, step_motion
+from sealegs.edge.kernels.sickness.motion import Motion, moving_share, start_motion, step_motion
 from sealegs.edge.kernels.signal.sensors import Sensors, poses_are_due, start_sensors
 from sealegs.edge.kernels.signal.zscore import STEP_ROWS, Window
 
@@ -51,9 +53,8 @@ class Wearer:
     network_ticks: int
     slope: float
     intercept: float
-    trusts_network: bool
+    has_skill: bool  # the network's
     head_index: int  # among the sensors, or -1 when the head's position is not tracked
-    coefficients: Coefficients
     thresholds: Thresholds
     hold_t: float  # no tick runs after this source time, so that a fit can look at the state
 
@@ -65,6 +66,7 @@ class Wearer:
     alerts: Alerts
     trials: Trials
     queue: EventQueue
+    score: float
     p_sick: float
     sent_mitigation: float
     paused: bool
@@ -82,7 +84,7 @@ def start_wearer(wearer: Wearer) -> None:
     """Forget the person; keep the settings and the stream's start."""
     clock = wearer.clock
     clock.started = wearer.paused = wearer.awaits_network = False
-    clock.waiting_since = wearer.p_sick = math.nan
+    clock.waiting_since = wearer.score = wearer.p_sick = math.nan
     clock.now_s, wearer.resumed_s = 0.0, -math.inf
     clock.tick, clock.last_tick, clock.stray_times = 1, 0, 0
     wearer.status_key, wearer.sent_mitigation = -1, 0.0
@@ -120,30 +122,50 @@ def run_tick(wearer: Wearer, network_ran: bool) -> None:
     tick_s, elapsed_s = clock.tick / TICKS_PER_S, (clock.tick - clock.last_tick) / TICKS_PER_S
     queue.t = clock.event_offset_s + tick_s
     warmup = (window.end_row - window.start_row) / window.rows
-    if warmup < 1.0 and wearer.sensors.count > 0:  # with no sensors, a fit may supply p_sick
-        wearer.p_sick = math.nan
+    if warmup < 1.0:
+        wearer.score = wearer.p_sick = math.nan
     elif network_ran:
-        p = min(max(window.probability, LOGIT_MARGIN), 1.0 - LOGIT_MARGIN)
-        logit = wearer.slope * math.log(p / (1.0 - p)) + wearer.intercept
-        wearer.p_sick = 1.0 / (1.0 + math.exp(-logit))
-    step_motion(wearer.motion, tick_s)
-    step_forecast(forecast, wearer.coefficients, wearer.motion, wearer.p_sick, elapsed_s)
+        wearer.score = window.probability
+        wearer.p_sick = _calibrated(wearer) if wearer.has_skill else math.nan
 
-    probability, evidence = forecast.risk, forecast.evidence
-    if math.isnan(probability):
-        probability = wearer.p_sick if wearer.trusts_network else math.nan
-        evidence = 0 if math.isnan(probability) else Evidence.P_SICK.value
-    if step_alerts(wearer.alerts, wearer.thresholds, probability, elapsed_s):
+    step_motion(wearer.motion, tick_s)
+    is_due = clock.tick % min(wearer.estimate_ticks, TICKS_PER_S) == 0
+    step_forecast(forecast, wearer.motion, tick_s, elapsed_s, wearer.paused, wearer.p_sick, is_due)
+    if step_alerts(wearer.alerts, wearer.thresholds, forecast, elapsed_s):
         alert = add_event(queue, EventKind.ALERT).alert
-        alert.level, alert.probability, alert.evidence = wearer.alerts.level, probability, evidence
+        alert.level, alert.probability = wearer.alerts.level, forecast.risk
+        alert.evidence = forecast.evidence
     _report_status(wearer, warmup)
-    has_news = wearer.motion.live or not (math.isnan(wearer.p_sick) and math.isnan(forecast.risk))
-    # With no evidence left, estimates go on until an app has seen its mitigation fade to zero.
-    if (has_news or wearer.sent_mitigation > 0.0) and clock.tick % wearer.estimate_ticks == 0:
-        estimate = add_event(queue, EventKind.ESTIMATE).estimate
-        estimate.p_sick, estimate.risk, estimate.dose = wearer.p_sick, forecast.risk, forecast.dose
-        estimate.mitigation = wearer.sent_mitigation = wearer.alerts.mitigation
+    if clock.tick % wearer.estimate_ticks == 0:
+        _report_estimate(wearer, tick_s)
+    may_ask = clock.tick % TICKS_PER_S == 0 and not wearer.paused
+    if may_ask and is_present(forecast, wearer.motion, tick_s) and should_ask(forecast):
+        add_event(queue, EventKind.ASK).ask.risk = forecast.risk
     _step_trials(wearer, tick_s)
+
+
+@kernel
+def mitigation_at(wearer: Wearer, t: float) -> float:
+    """Without motion from the app, there is no telling when the wearer stands still."""
+    share = moving_share(wearer.motion, t) if wearer.forecast.has_motion else 1.0
+    return 0.0 if wearer.paused else wearer.alerts.strength * share
+
+
+@kernel
+def _calibrated(wearer: Wearer) -> float:
+    p = min(max(wearer.score, LOGIT_MARGIN), 1.0 - LOGIT_MARGIN)
+    return 1.0 / (1.0 + math.exp(-(wearer.slope * math.log(p / (1.0 - p)) + wearer.intercept)))
+
+
+@kernel
+def _report_estimate(wearer: Wearer, tick_s: float) -> None:
+    """With no risk left, estimates go on until an app has seen its mitigation fade to zero."""
+    forecast = wearer.forecast
+    if not math.isnan(forecast.risk) or wearer.sent_mitigation > 0.0:
+        estimate = add_event(wearer.queue, EventKind.ESTIMATE).estimate
+        estimate.p_sick, estimate.score, estimate.risk = wearer.p_sick, wearer.score, forecast.risk
+        estimate.dose = dose_of(forecast.exposure) if forecast.has_motion else math.nan
+        estimate.mitigation = wearer.sent_mitigation = mitigation_at(wearer, tick_s)
 
 
 @kernel
@@ -154,21 +176,22 @@ def _step_trials(wearer: Wearer, tick_s: float) -> None:
         if wearer.head_index >= 0:
             add_head_tick(wearer.trials, wearer.sensors.each[wearer.head_index])
     if wearer.clock.tick % TRIAL_TICKS == 0:
-        close_trial(wearer.trials, tick_s, wearer.p_sick, wearer.queue)
+        close_trial(wearer.trials, wearer.forecast, wearer.p_sick, wearer.queue)
 
 
 @kernel
 def _report_status(wearer: Wearer, warmup: float) -> None:
     has_poses, has_risk = poses_are_due(wearer.sensors), not math.isnan(wearer.forecast.risk)
-    is_resuming = wearer.clock.tick / TICKS_PER_S < wearer.resumed_s + _RESUME_S
+    tick_s = wearer.clock.tick / TICKS_PER_S
+    is_resuming = tick_s < wearer.resumed_s + _RESUME_S
     if wearer.paused or (is_resuming and not (wearer.motion.live or has_poses)):
         state = TrackingState.PAUSED
     elif wearer.sensors.tracking:
-        state = TrackingState.WARMING_UP if math.isnan(wearer.p_sick) else TrackingState.TRACKING
-    elif has_poses or not (wearer.motion.live or math.isnan(wearer.forecast.dose)):
+        state = TrackingState.WARMING_UP if math.isnan(wearer.score) else TrackingState.TRACKING
+    elif has_poses or (has_risk and not is_present(wearer.forecast, wearer.motion, tick_s)):
         state = TrackingState.LOST
     else:
-        state = TrackingState.TRACKING if wearer.motion.live or has_risk else TrackingState.WAITING
+        state = TrackingState.TRACKING if has_risk else TrackingState.WAITING
     missing = wearer.sensors.missing if has_poses else 0
     level, tick = wearer.alerts.level, wearer.clock.tick
     key = state.value | level << 4 | missing << 8 | has_risk << 12

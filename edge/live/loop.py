@@ -12,6 +12,7 @@ from typing import Protocol
 
 from sealegs.base.constants import TICK_S
 from sealegs.base.errors import UsageError
+from sealegs.edge.live.keyboard import Keyboard
 from sealegs.edge.live.supervisor import Supervisor
 from sealegs.edge.live.systemd import Notifier
 from sealegs.firmware_io.app.listeners import Listeners, Peer
@@ -42,8 +43,8 @@ class Sources:
         trackers = [parse_tracker(url) for url in urls if not is_socket_url(url)]
         return cls(trackers, [parse_socket(url) for url in urls if is_socket_url(url)], allow)
 
-    def new_router(self) -> Router:
-        return Router(self.trackers, bool(self.apps))
+    def new_router(self, participant: str | None = None) -> Router:
+        return Router(self.trackers, bool(self.apps), participant)
 
 
 class Consumer(Protocol):
@@ -76,7 +77,7 @@ class LiveLoop:
         self._clock = clock or (lambda: (time.monotonic() - self._started_s) * time_scale)
         self._all, self._urgent = select.poll(), select.poll()
         self._trackers: list[Supervisor] = []
-        self._notifier = Notifier()
+        self._notifier, self._keyboard = Notifier(), Keyboard()
         self._wants_new_wearer = self._heard_tracker = False
 
     def run(self, duration_s: float = math.inf) -> None:
@@ -97,6 +98,7 @@ class LiveLoop:
                 stack.enter_context(closing(consumer)).open(self._listeners)
             for url in self._listeners.urls:
                 log.info(f"Listening for apps on {url}")
+            self._keyboard.invite()
             self._notifier.send("READY=1")
             self._started_s = time.monotonic()
             self._loop(duration_s)
@@ -143,6 +145,8 @@ class LiveLoop:
         if self._wants_new_wearer:
             self._wants_new_wearer = False
             self._deliver((EntryKind.NEW_WEARER, now_s, 0, b""), None)
+        if rating := self._keyboard.rating():
+            self._deliver((EntryKind.RATING, now_s, 0, rating), None)
         # Poses advance the clock, but bytes that are all junk do not, so tick now and then anyway.
         if self._sources.apps or not self._heard_tracker or now_s - self._ticked_s > _SPARSE_TICK_S:
             self._ticked_s = now_s

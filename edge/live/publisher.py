@@ -11,6 +11,7 @@ from sealegs.edge.kernels.event_schema import Event, Status
 from sealegs.edge.live.loop import Sources
 from sealegs.edge.model.file import Model
 from sealegs.edge.pipeline import hello
+from sealegs.edge.profiles import Profiles
 from sealegs.edge.settings import Settings
 from sealegs.edge.sinks.targets import Targets
 from sealegs.edge.wearers import Wearers
@@ -27,13 +28,16 @@ class Publisher:
     """Runs the pipelines, and sends events to the targets and back to each wearer's app."""
 
     def __init__(
-        self, sources: Sources, model: Model, settings: Settings, targets: Targets
+        self,
+        sources: Sources,
+        model: Model,
+        settings: Settings,
+        targets: Targets,
+        profiles: Profiles | None = None,
     ) -> None:
         self.due_s = -math.inf
-        self._router = sources.new_router()
-        self._wearers = Wearers(
-            model, settings, self._router.contents, self._router.device_names.get
-        )
+        self._router = sources.new_router(settings.participant)
+        self._wearers = Wearers(model, settings, self._router.contents, self._router, profiles)
         self._hello, self._targets = hello(model, settings), targets
         self._listeners: Listeners | None = None
         self._peers: dict[int, Peer] = {}

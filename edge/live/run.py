@@ -1,6 +1,7 @@
 """Starts a live run from its configuration. `run`, `demo`, `bench` and `doctor` all come here."""
 
 from collections.abc import Callable
+from contextlib import closing, nullcontext
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from sealegs.edge.live.publisher import Publisher
 from sealegs.edge.live.recorder import Recorder
 from sealegs.edge.model.file import SHIPPED_NAMES, load_model
 from sealegs.edge.pipeline import check_contents
+from sealegs.edge.profiles import open_profiles
 from sealegs.edge.sinks.targets import Targets
 
 
@@ -21,7 +23,7 @@ class LiveRun:
         self.settings = config.settings
         self.sources = Sources.parse(config.sources, config.allow)
         self.model = load_model(config.model_source)
-        check_contents(self.model.features, self.sources.new_router().contents)
+        check_contents(self.model, self.sources.new_router().contents)
         self._targets = Targets(config, live=True, readable=readable)
 
     def run(self, *others: Consumer, clock: Callable[[], float] | None = None) -> None:
@@ -29,8 +31,12 @@ class LiveRun:
         config, consumers = self._config, list(others)
         if config.record:
             consumers.append(Recorder(self.sources, config, settings=self._recorded_settings()))
-        consumers.append(Publisher(self.sources, self.model, self.settings, self._targets))
-        LiveLoop(self.sources, consumers, config.time_scale, clock).run(config.duration_s)
+        profiles = open_profiles(config)
+        consumers.append(
+            Publisher(self.sources, self.model, self.settings, self._targets, profiles)
+        )
+        with closing(profiles) if profiles else nullcontext():
+            LiveLoop(self.sources, consumers, config.time_scale, clock).run(config.duration_s)
 
     def _recorded_settings(self) -> dict[str, object]:
         source = self._config.model_source

@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 import struct
 import zipfile
 import zlib
@@ -13,8 +14,11 @@ from sealegs.base.errors import ModelError
 from sealegs.base.files import as_path, replacing
 from sealegs.edge.model.features import Features
 
-FORMAT_VERSION = 1
+log = logging.getLogger(__name__)
+
+FORMAT_VERSION = 2
 SHIPPED = Path(__file__).with_name("shipped")
+SHIPPED_FORECAST = SHIPPED / "forecast.json"
 SHIPPED_NAMES = ("default", "demo")
 MAX_FILE_BYTES = 64 << 20
 _MAX_METADATA_BYTES = 1 << 20
@@ -67,6 +71,11 @@ class Model:
             raise ValueError("not a calibration")
 
     @property
+    def has_skill(self) -> bool:
+        """Whether `p_sick` means anything. A model that was never scored is taken on trust."""
+        return self.card.skill != "none" and self.slope != 0
+
+    @property
     def crc32(self) -> int:
         return zlib.crc32(self.flatbuffer)
 
@@ -79,6 +88,12 @@ class Model:
                 text = json.dumps(metadata, indent=1, allow_nan=False)
                 # A bare ZipInfo has a fixed date, so equal models are equal files.
                 archive.writestr(zipfile.ZipInfo(_METADATA_NAME), text, zipfile.ZIP_DEFLATED)
+
+
+def shipped_forecast() -> dict[str, Any]:
+    """The forecast fitted on the public ride, with its card."""
+    forecast: dict[str, Any] = json.loads(SHIPPED_FORECAST.read_bytes())
+    return forecast
 
 
 def load_model(source: str | Path = "default") -> Model:
@@ -124,10 +139,20 @@ def _parse(content: bytes, path: Path) -> Model:
         flatbuffer,
         Features(**_with_tuples(metadata["features"])),
         Card(**_with_tuples(metadata["card"])),
-        metadata["forecast"],
+        metadata["forecast"] if metadata["format"] > 1 else _upgraded(metadata["forecast"], path),
         float(metadata["slope"]),
         float(metadata["intercept"]),
     )
+
+
+def _upgraded(old: dict[str, Any], path: Path) -> dict[str, Any]:
+    """Format 1 held another kind of forecast, whose weights cannot be converted but are kept."""
+    if "started_from" in old.get("card", {}):
+        log.warning(
+            f"{path} holds a refitted forecast of an earlier kind, so the shipped one is used. "
+            "Run `sealegs train` again to refit it."
+        )
+    return shipped_forecast() | {"format_1": old}
 
 
 def _with_tuples(fields: dict[str, Any]) -> dict[str, Any]:

@@ -44,7 +44,7 @@ class TerminalView:
         if event["demo_only"]:
             score = "trained on simulated people, for the demo only"
         elif event["skill"] == "none":
-            score += ", no better than chance"
+            score += ", no better than chance, so it gives no p_sick"
         return f"model {event['model']} ({', '.join(event['sensors'])}): {score}"
 
     def _estimate(self, event: dict[str, Any]) -> str:
@@ -64,11 +64,14 @@ class TerminalView:
         evidence = ", ".join(event["evidence"]) or "no evidence left"
         return f"ALERT {LEVEL_NAMES[event['level']]} ({evidence})"
 
+    def _ask(self, event: dict[str, Any]) -> str:
+        return "ASK: a rating from the wearer would help now"
+
     def _status(self, event: dict[str, Any]) -> str:
         state = event["state"].replace("_", " ")
         if event["missing"]:
             state += f" ({', '.join(event['missing'])})"
-        parts = [event["device"], state, event["advice"]]
+        parts = [event["device"], event.get("participant"), state, event["advice"]]
         parts += [f"{event[key]} {key}" for key in ("dropped", "corrupt", "unsent") if event[key]]
         text = "; ".join(filter(None, parts))
         if self._last_status.get(event["wearer"]) == text:

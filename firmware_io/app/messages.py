@@ -8,16 +8,26 @@ from typing import Any, NamedTuple
 import msgpack
 
 from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S
-from sealegs.base.conventions import AXES, Axes
+from sealegs.base.conventions import AXES, NAME_RULE, Axes, is_name
 from sealegs.firmware_io.samples import POSE_KINDS, Kind
 
 MAX_MESSAGE_BYTES = 1400  # fits one Ethernet frame; a full message takes about 550
-_MAX_DEVICE_CHARACTERS = 64
 
 _MOTION = ("speed", "accel", "turn_rate")
 _RATINGS = {"mssq": (Kind.MSSQ, MAX_MSSQ), "report": (Kind.REPORT, MAX_FMS)}
 _JUMPS = {"recentre": Kind.RECENTRE, "teleport": Kind.TELEPORT}
-_KEYS = {"t", "device", "axes", "new_wearer", "pause", *_JUMPS, *_RATINGS, *_MOTION, *POSE_KINDS}
+_KEYS = {
+    "t",
+    "device",
+    "participant",
+    "axes",
+    "new_wearer",
+    "pause",
+    *_JUMPS,
+    *_RATINGS,
+    *_MOTION,
+    *POSE_KINDS,
+}
 
 Values = tuple[float, ...]
 
@@ -29,15 +39,14 @@ class MessageError(ValueError):
 class Message(NamedTuple):
     t: float | None  # on the app's clock
     device: str
+    participant: str
     new_wearer: bool
     parts: list[tuple[int, Values]]  # kind and values, announcements before the poses they concern
 
 
 def parse_message(data: bytes) -> Message:
     fields = _unpack(data)
-    t, device = fields.get("t"), fields.get("device", "")
-    if not (type(device) is str and len(device) <= _MAX_DEVICE_CHARACTERS and device.isprintable()):
-        raise MessageError(f"device must be text of up to {_MAX_DEVICE_CHARACTERS} characters")
+    t, device, participant = fields.get("t"), _name(fields, "device"), _name(fields, "participant")
     axes_name = fields.get("axes", "openxr")
     if type(axes_name) is not str or axes_name not in AXES:
         raise MessageError(f"axes must be one of {', '.join(AXES)}")
@@ -59,7 +68,7 @@ def parse_message(data: bytes) -> Message:
         if key in fields:
             parts.append((code, _pose(fields[key], key, AXES[axes_name])))
     seconds = None if t is None else _number(t, "t")
-    return Message(seconds, device, _flag(fields, "new_wearer"), parts)
+    return Message(seconds, device, participant.strip(), _flag(fields, "new_wearer"), parts)
 
 
 def _unpack(data: bytes) -> dict[str, Any]:
@@ -77,6 +86,15 @@ def _unpack(data: bytes) -> dict[str, Any]:
         nearest = difflib.get_close_matches(key.lower(), _KEYS, n=1)
         raise MessageError(f"unknown key {key!r}" + "".join(f"; use {name}" for name in nearest))
     return {key: value for key, value in fields.items() if value is not None}
+
+
+def _name(fields: dict[str, Any], key: str) -> str:
+    name = fields.get(key, "")
+    if type(name) is int and key == "participant":
+        return str(name)
+    if not (name == "" or is_name(name)):
+        raise MessageError(f"{key} must be {NAME_RULE}")
+    return str(name)
 
 
 def _flag(fields: dict[str, Any], key: str) -> bool:

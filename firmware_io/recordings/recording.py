@@ -1,7 +1,7 @@
 """Opens any recording: Sealegs's own, a raw serial capture or a text table."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +13,7 @@ from sealegs.firmware_io.recordings.capture import Capture, sniff_capture
 from sealegs.firmware_io.recordings.logs.table import Table
 from sealegs.firmware_io.recordings.options import ReadOptions
 from sealegs.firmware_io.recordings.session_file import SessionReader, is_session_file
-from sealegs.firmware_io.samples import SAMPLE, Block, Kind, Samples
+from sealegs.firmware_io.samples import SAMPLE, Block, Kind, Samples, without_hand_over
 
 
 class Recording:
@@ -54,10 +54,16 @@ class Recording:
         # A log that announces a new wearer in its first row has no one before that.
         return {wearer: s for wearer, s in streams.items() if _lasts(s)} or streams
 
-    def device_name(self, wearer: int) -> str | None:
+    @property
+    def device_names(self) -> Mapping[int, str]:
+        """By wearer, like `participants`. Both hold for the block that was last taken."""
+        return self._source.router.device_names if isinstance(self._source, SessionReader) else {}
+
+    @property
+    def participants(self) -> Mapping[int, str]:
         if isinstance(self._source, SessionReader):
-            return self._source.router.device_names.get(wearer)
-        return None
+            return self._source.router.participants
+        return self._source.participants if isinstance(self._source, Table) else {}
 
 
 def open_recording(path: str | Path, options: ReadOptions | None = None) -> Recording:
@@ -72,11 +78,6 @@ def open_recording(path: str | Path, options: ReadOptions | None = None) -> Reco
         if options.tracker or sniff_capture(path):
             return Recording(path, Capture(path, options.tracker, options.rate_hz))
         return Recording(path, Table(path, options))
-
-
-def without_hand_over(samples: Samples) -> Samples:
-    """A block less the `NEW_WEARER` that ends it, if one does."""
-    return samples[:-1] if len(samples) and samples["kind"][-1] == Kind.NEW_WEARER else samples
 
 
 def _numbered(blocks: Iterable[Samples]) -> Iterator[Block]:

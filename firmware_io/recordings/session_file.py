@@ -9,6 +9,7 @@ from typing import Any
 
 import msgpack
 
+from sealegs.base.conventions import is_name
 from sealegs.base.errors import DataError, UsageError
 from sealegs.base.files import create_private
 from sealegs.base.nonblocking import BackgroundWriter
@@ -62,7 +63,7 @@ class SessionReader:
             self._trackers = [parse_tracker(url) for url in header["trackers"]]
             self._has_app = bool(header["has_app"])
             self.settings: dict[str, Any] = dict(header["settings"])
-            self.router = Router(self._trackers, self._has_app)
+            self.router = self._new_router()
         except (StopIteration, UsageError, AttributeError, *_DAMAGE) as error:
             raise DataError(f"{path} is cut off or damaged in its header. Record again.") from error
         self.contents = self.router.contents
@@ -72,14 +73,14 @@ class SessionReader:
         self.description = f"Sealegs recording of {' and '.join(sources)}"
 
     def blocks(self) -> Iterator[Block]:
-        self.router = Router(self._trackers, self._has_app)
+        self.router = self._new_router()
         objects, reached_s = self._objects(), 0.0
         next(objects)
         try:
             for entry in objects:
                 if entry == 0 and not any(objects):  # a power cut leaves zeros at the end
                     return
-                if not (entry[0] <= EntryKind.NEW_WEARER and type(entry[3]) is bytes):
+                if not (entry[0] <= EntryKind.RATING and type(entry[3]) is bytes):
                     raise ValueError("not an entry")
                 reached_s = float(entry[1])
                 yield from self.router.feed((entry[0], reached_s, entry[2], entry[3]))
@@ -87,6 +88,10 @@ class SessionReader:
             raise DataError(
                 f"{self._path} is damaged after {reached_s:.1f} s. What came before was read."
             ) from error
+
+    def _new_router(self) -> Router:
+        named = self.settings.get("participant")
+        return Router(self._trackers, self._has_app, named if is_name(named) else None)
 
     def _objects(self) -> Iterator[Any]:
         with self._path.open("rb") as file:

@@ -1,50 +1,40 @@
-"""Fitting the forecast's weights to sessions with self-reports, and scoring them on unseen people.
+"""Fitting the forecast's constants to visits with self-reports, and scoring them on unseen people.
 
-Each session is replayed as apps would have sent it, with and without motion and with reports at
-several intervals, so that every row of weights is calibrated for the input it will meet.
+Each visit is played as apps would have sent it: with reports at several intervals or not at all,
+and to a wearer who is new or has been before. The constants minimise the log loss over all those.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.optimize import minimize
-from scipy.special import expit, logit
 from sklearn.metrics import roc_auc_score
 
-from sealegs.base.arrays import Floats
+from sealegs.base.arrays import Floats, layout, new_state
 from sealegs.base.constants import SICK_FMS
 from sealegs.base.errors import DataError
-from sealegs.edge.kernels.event_schema import Evidence
-from sealegs.edge.kernels.sickness.forecast import HORIZON_S, OVERDUE_GAPS, TERMS, UNSTEADY_FMS
-from sealegs.edge.model.forecast import coefficients_of, row_name, shipped_forecast
+from sealegs.base.jit import kernel
+from sealegs.edge.kernels.sickness.belief import (
+    RESTED_S,
+    Belief,
+    Constants,
+    come_back,
+    observe,
+    risk_of,
+    set_mssq,
+    start_belief,
+)
+from sealegs.edge.kernels.sickness.exposure import HORIZON_S
+from sealegs.edge.model.file import shipped_forecast
+from sealegs.edge.model.forecast import RANGES
 from sealegs.model_export.data.folds import FOLDS, fold_of_each
 from sealegs.model_export.evaluation.calibration import calibration_error
-from sealegs.model_export.forecast.examples import Session, outcomes_of, p_sick_at, trace, withhold
+from sealegs.model_export.forecast.visits import Moment, Visit
 
-ASSUMED = {
-    "unit_accel_mps2": 5.0,
-    "unit_turn_dps": 50.0,
-    "max_accel_mps2": 30.0,
-    "max_turn_dps": 240.0,
-    "recovery_s": 120.0,
-    "recent_s": 10.0,
-    "moving_dose_rate": 0.2,
-    "report_fade_s": 300.0,
-    "report_expiry_s": 600.0,
-    "reassurance_s": 60.0,
-    "doubt_dose": 300.0,
-}
-MAX_RISK_AT_REST = 0.05
-_ASSUMED_IN_CODE = {
-    "max_risk_at_rest": MAX_RISK_AT_REST,
-    "unsteady_fms": UNSTEADY_FMS,
-    "overdue_gaps": OVERDUE_GAPS,
-}
 MIN_PARTICIPANTS = 8
 MIN_OF_EACH_OUTCOME = 3  # participants who reported sick, and who reported well
 MIN_REPORTS = 40
@@ -53,187 +43,179 @@ REPORT_INTERVALS_S = {
     "a report every 3 min": 180.0,
     "a report a minute": 60.0,
     "a report every 15 s": 15.0,
-    "every report": 0.1,
 }
-# Penalties on a weight's squared distance from where it starts, shared among the participants.
-_PULL = 0.01
-_PULL_TO_ZERO = 0.0004
-_LEAST_GAIN = 0.001  # in log loss; less is the optimiser's own noise
+# The penalty on each constant's squared log distance from its start, shared among the participants.
+_PULL = 0.2
 _SEED = 0
-_MSSQ_TERM, _P_SICK_TERM = TERMS.index("susceptibility"), TERMS.index("p_sick")
 
 
-@dataclass(frozen=True)
-class _Examples:
-    terms: Floats  # (n, len(TERMS))
-    sick: Floats
-    evidence: NDArray[np.int64]
-    person: NDArray[np.int64]
-    interval_s: Floats
+class Step:
+    """A `Moment` in one way of playing its visit."""
 
-    def where(self, kept: NDArray[np.bool_]) -> "_Examples":
-        return _Examples(*(column[kept] for column in vars(self).values()))
+    moment: Moment
+    person: int  # a new number starts a new wearer
+    visit: int
+    group: int
+    interval: int  # which of REPORT_INTERVALS_S
+    is_returning: Annotated[int, "u1"]
 
 
 def fit_forecast(
-    sessions: Sequence[Session],
+    visits: Sequence[Visit],
     data: str = "your own recordings",
     credit: str = "",
     from_scratch: bool = False,
 ) -> dict[str, Any]:
     """What goes in `Model.forecast`. Raises DataError when there is too little to fit.
 
-    Unless `from_scratch`, weights move from the shipped ones as far as the sessions justify, and
-    the rows for inputs that the sessions lack stay as shipped.
+    Unless `from_scratch`, the constants move from the shipped ones as far as the data justifies.
     """
-    shipped = None if from_scratch else shipped_forecast()
-    examples = _examples(sessions)
-    weights, scores = {}, {}
-    for inputs in _input_sets():
-        usable = _with_inputs(examples, inputs)
-        if _shortfall(usable):
-            continue
-        prior = None if shipped is None else coefficients_of(shipped)["weights"][0, inputs]
-        log_odds = _held_out_log_odds(usable, inputs, prior)
-        if not inputs & Evidence.P_SICK or _p_sick_helps(usable, inputs, prior, log_odds):
-            weights[row_name(inputs)] = _named(_fit(usable, inputs, prior))
-            scores[row_name(inputs)] = _scores(usable, expit(log_odds))
-    if not weights:
-        cause = _shortfall(examples) or _shortfall(_with_inputs(examples, 0))
+    if cause := _shortfall(visits):
         raise DataError(
             f"Too little data to fit the forecast: {cause}. "
             f"Record more people, with self-reports that go on past {HORIZON_S:g} s."
         )
+    shipped = None if from_scratch else shipped_forecast()
+    steps = steps_of(visits)
+    fitted = fit_constants(steps, shipped and shipped["fitted"])
+    folds, risk = (
+        fold_of_each(steps["moment"]["sick"] > 0, steps["group"], _SEED),
+        np.empty(len(steps)),
+    )
+    for fold in range(FOLDS):
+        others = fit_constants(steps[folds != fold], shipped and shipped["fitted"])
+        risk[folds == fold] = risks(steps[folds == fold], others)
     card = {
         "predicts": f"FMS of {SICK_FMS:g} or more, {HORIZON_S:g} s ahead",
         "data": data,
         "credit": credit,
-        "participants": len(np.unique(examples.person)),
-        "sessions": len(sessions),
-        "uses_p_sick": any("p_sick" in name for name in weights),
-        "assumed_not_fitted": ASSUMED | _ASSUMED_IN_CODE,
+        "participants": len({visit.participant for visit in visits}),
+        "sessions": len(visits),
         "split": f"{FOLDS} folds by participant",
-        "held_out": scores,
+        "held_out": _scores(steps, risk),
     }
-    if shipped is not None:
+    if shipped:
         card["started_from"] = {key: shipped["card"][key] for key in ("data", "credit")}
-        card["rows_not_refitted"] = [name for name in shipped["weights"] if name not in weights]
-        weights = shipped["weights"] | weights
-    return {"assumed": dict(ASSUMED), "weights": weights, "card": card}
+    return {"fitted": fitted, "card": card}
 
 
-def _input_sets() -> list[int]:
-    """The Evidence bits of each row of weights."""
-    choices = ((0, Evidence.P_SICK), (0, Evidence.MOTION), (0, Evidence.MSSQ))
-    return [sum(bits) for bits in product(*choices)]
+def steps_of(visits: Sequence[Visit]) -> Any:
+    """Every visit at every interval of reports, for a new wearer and then after their others."""
+    by_person, groups = defaultdict(list), dict[object, int]()
+    for visit in visits:
+        by_person[visit.participant].append(visit)
+    random, parts, wearers = np.random.default_rng(_SEED), list[Any](), 0
+    for own in by_person.values():
+        plays = [[visit] for visit in own] + ([own] if len(own) > 1 else [])
+        for play, shift in product(plays, range(len(REPORT_INTERVALS_S))):
+            wearers, has_reported, has_mssq = wearers + 1, False, random.random() < 0.75
+            for number, visit in enumerate(play):
+                interval = (shift + number) % len(REPORT_INTERVALS_S)
+                moments = _thinned(visit.moments, interval, random.random())
+                steps = np.zeros(len(moments), layout(Step))
+                steps["moment"], steps["interval"] = moments, interval
+                steps["person"], steps["visit"] = wearers, len(parts)
+                steps["group"] = groups.setdefault(visit.group, len(groups))
+                steps["is_returning"] = has_reported
+                if not has_mssq:
+                    steps["moment"]["mssq"] = math.nan
+                has_reported |= bool(np.isfinite(moments["fms"]).any())
+                parts.append(steps)
+    return np.concatenate(parts).astype(layout(Step))
 
 
-def _examples(sessions: Sequence[Session]) -> _Examples:
-    people = {who: i for i, who in enumerate(dict.fromkeys(s.participant for s in sessions))}
-    # Any weight on p_sick makes the kernel admit it as evidence; the terms depend on none.
-    rows = {row_name(inputs): {"intercept": 0.0, "p_sick": 1.0} for inputs in _input_sets()}
-    coefficients = coefficients_of({"assumed": ASSUMED, "weights": rows})
-    random = np.random.default_rng(_SEED)
-    parts = [(np.empty((0, len(TERMS))), np.empty(0), *np.empty((2, 0), np.int64), np.empty(0))]
-    for session in sessions:
-        t, sick = outcomes_of(session.samples)
-        if len(t) == 0:
-            continue
-        p_sick, person = p_sick_at(session, t), np.full(len(t), people[session.participant])
-        has_motion = False
-        for motion, interval_s in product((True, False), REPORT_INTERVALS_S.values()):
-            if motion or has_motion:  # else withholding it would only repeat the examples
-                sent = withhold(session.samples, motion, interval_s, random.random())
-                seen = trace(sent, coefficients, t, p_sick)
-                has_motion |= bool((seen["evidence"] & Evidence.MOTION).any())
-                interval = np.full(len(t), interval_s)
-                parts.append((seen["terms"], sick, seen["evidence"], person, interval))
-    return _Examples(*map(np.concatenate, zip(*parts, strict=True)))
+def fit_constants(steps: Any, start: dict[str, float] | None) -> dict[str, float]:
+    """With no `start`, from the middle of each constant's range and with no pull toward it."""
+    bounds = np.log(list(RANGES.values()))
+    centre = np.log([start[name] for name in RANGES]) if start else bounds.mean(axis=1)
+    pull = _PULL / len(np.unique(steps["group"])) if start else 0.0
+    is_forecast = np.isnan(steps["moment"]["fms"])
+    is_sick = steps["moment"]["sick"][is_forecast] > 0
+
+    def loss(logs: Floats) -> float:
+        risk = risks(steps, dict(zip(RANGES, np.exp(logs), strict=True)))[is_forecast]
+        surprise = -np.log(np.where(is_sick, risk, 1 - risk) + 1e-4).mean()
+        return float(surprise + pull * np.sum((logs - centre) ** 2))
+
+    best = minimize(loss, centre, method="L-BFGS-B", bounds=bounds, tol=1e-6).x
+    return dict(zip(RANGES, np.exp(best).round(3).tolist(), strict=True))
 
 
-def _with_inputs(examples: _Examples, inputs: int) -> _Examples:
-    """The examples that a row can learn from, with the terms it will not have set to zero."""
-    evidence = examples.evidence
-    usable = examples.where(
-        (evidence & (inputs | Evidence.MOTION) == inputs)
-        & (evidence & (inputs | Evidence.REPORT) & ~Evidence.MSSQ != 0)
-    )
-    usable.terms[:, _MSSQ_TERM] *= bool(inputs & Evidence.MSSQ)
-    usable.terms[:, _P_SICK_TERM] *= bool(inputs & Evidence.P_SICK)
-    return usable
+def risks(steps: Any, fitted: dict[str, float]) -> Floats:
+    """The risk at each step that is a forecast, and NaN at each report."""
+    constants, risk = new_state(Constants), np.full(len(steps), math.nan)
+    for name, value in fitted.items():
+        constants[name] = value
+    _play(steps, constants, new_state(Belief), risk)
+    return risk
 
 
-def _shortfall(examples: _Examples) -> str | None:
-    sick = examples.sick > 0
-    # Each report appears once for every way its session was replayed.
-    reports = max(
-        np.sum((examples.interval_s == interval_s) & (examples.evidence & Evidence.MOTION == bit))
-        for interval_s, bit in product(REPORT_INTERVALS_S.values(), (0, Evidence.MOTION))
-    )
+@kernel
+def _play(
+    steps: Sequence[Step], constants: Sequence[Constants], belief: Sequence[Belief], risk: Floats
+) -> None:
+    b, c = belief[0], constants[0]
+    for i in range(len(steps)):
+        step, before, moment = steps[i], steps[i - 1], steps[i].moment
+        if i == 0 or step.person != before.person:
+            start_belief(b, c)
+        elif step.visit != before.visit:
+            come_back(b, c, RESTED_S)
+        else:
+            b.age_s += moment.t - before.moment.t
+        set_mssq(b, c, moment.mssq)
+        if math.isnan(moment.fms):
+            risk[i] = risk_of(b, c, moment.response)
+        else:
+            observe(b, c, moment.response, moment.fms)
+
+
+def _thinned(moments: Any, interval: int, phase: float) -> Any:
+    """With at most a report an interval. `phase` is how far into it the first one comes."""
+    interval_s = list(REPORT_INTERVALS_S.values())[interval]
+    kept, reports = np.isnan(moments["fms"]), np.flatnonzero(np.isfinite(moments["fms"]))
+    slots = np.floor((moments["t"][reports] - moments["t"][:1]) / interval_s - phase)
+    slots, first = np.unique(slots, return_index=True)
+    kept[reports[first[slots >= 0]]] = True
+    return moments[kept]
+
+
+def _shortfall(visits: Sequence[Visit]) -> str | None:
+    outcomes = [
+        (visit.group, sick)
+        for visit in visits
+        for sick in visit.moments["sick"][np.isnan(visit.moments["fms"])].tolist()
+    ]
     for count, least, what in (
-        (len(np.unique(examples.person)), MIN_PARTICIPANTS, "participants have usable reports"),
-        (len(np.unique(examples.person[sick])), MIN_OF_EACH_OUTCOME, "reported feeling sick"),
-        (len(np.unique(examples.person[~sick])), MIN_OF_EACH_OUTCOME, "reported feeling well"),
-        (reports, MIN_REPORTS, "reports are usable"),
+        (len({who for who, _ in outcomes}), MIN_PARTICIPANTS, "participants have usable reports"),
+        (
+            len({who for who, sick in outcomes if sick}),
+            MIN_OF_EACH_OUTCOME,
+            "reported feeling sick",
+        ),
+        (
+            len({who for who, sick in outcomes if not sick}),
+            MIN_OF_EACH_OUTCOME,
+            "reported feeling well",
+        ),
+        (len(outcomes), MIN_REPORTS, "reports are usable"),
     ):
         if count < least:
             return f"{count} {what}, and it needs {least}"
     return None
 
 
-def _fit(examples: _Examples, inputs: int, prior: Floats | None) -> Floats:
-    """Logistic regression with the bounds that make risk monotone, and low at rest."""
-    terms, sick = examples.terms, examples.sick
-    centre, pull = (np.zeros(len(TERMS)), _PULL_TO_ZERO) if prior is None else (prior, _PULL)
-    pulls = np.full(len(TERMS), pull / len(np.unique(examples.person)))
-    pulls[0] = 0.0
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        log_odds, moved = terms @ weights, weights - centre
-        error = _log_loss(sick, log_odds).mean() + pulls @ moved**2
-        return float(error), (expit(log_odds) - sick) @ terms / len(sick) + 2 * pulls * moved
-
-    at_rest = logit(MAX_RISK_AT_REST) if inputs & Evidence.MOTION else None
-    bounds = [(None, at_rest)] + [(0, None)] * (len(TERMS) - 1)
-    return np.asarray(minimize(loss, centre, jac=True, method="L-BFGS-B", bounds=bounds).x)
-
-
-def _log_loss(sick: Floats, log_odds: Floats) -> Floats:
-    return np.asarray(np.logaddexp(0, log_odds) - sick * log_odds)
-
-
-def _named(weights: Floats) -> dict[str, float]:
-    rounded = zip(TERMS, weights.round(3).tolist(), strict=True)
-    return {term: weight for term, weight in rounded if weight or term == "intercept"}
-
-
-def _held_out_log_odds(examples: _Examples, inputs: int, prior: Floats | None) -> Floats:
-    folds = fold_of_each(examples.sick > 0, examples.person, _SEED)
-    log_odds = np.empty(len(folds))
-    for fold in range(FOLDS):
-        held = folds == fold
-        log_odds[held] = examples.terms[held] @ _fit(examples.where(~held), inputs, prior)
-    return log_odds
-
-
-def _p_sick_helps(examples: _Examples, inputs: int, prior: Floats | None, log_odds: Floats) -> bool:
-    """Whether unseen people gain by two standard errors. Noise would earn a small weight too."""
-    blind = replace(examples, terms=examples.terms * (np.array(TERMS) != "p_sick"))
-    blind_loss = _log_loss(examples.sick, _held_out_log_odds(blind, inputs, prior))
-    _, person, counts = np.unique(examples.person, return_inverse=True, return_counts=True)
-    gains = np.bincount(person, blind_loss - _log_loss(examples.sick, log_odds)) / counts
-    return bool(gains.mean() > max(2 * gains.std(ddof=1) / math.sqrt(len(gains)), _LEAST_GAIN))
-
-
-def _scores(examples: _Examples, risk: Floats) -> dict[str, dict[str, float]]:
+def _scores(steps: Any, risk: Floats) -> dict[str, dict[str, float]]:
     scores = {}
-    for name, interval_s in REPORT_INTERVALS_S.items():
-        rows = examples.interval_s == interval_s
-        if len(np.unique(examples.sick[rows])) == 2:
-            scores[name] = {
-                "auc": round(float(roc_auc_score(examples.sick[rows], risk[rows])), 3),
-                "calibration_error": round(
-                    calibration_error(risk[rows], examples.sick[rows] > 0), 3
-                ),
+    for (is_returning, who), (interval, name) in product(
+        enumerate(("new", "returning")), enumerate(REPORT_INTERVALS_S)
+    ):
+        rows = (steps["is_returning"] == is_returning) & (steps["interval"] == interval)
+        rows &= np.isfinite(risk)
+        sick = steps["moment"]["sick"][rows] > 0
+        if len(np.unique(sick)) == 2:
+            scores[f"{who}, {name}"] = {
+                "auc": round(float(roc_auc_score(sick, risk[rows])), 3),
+                "calibration_error": round(calibration_error(risk[rows], sick), 3),
             }
     return scores

@@ -17,6 +17,7 @@ from sealegs.base.arrays import layout
 from sealegs.base.errors import ModelError, UsageError
 from sealegs.base.files import replacing
 from sealegs.base.jit import cache_folder
+from sealegs.edge.kernels.sickness.profile import Profile
 from sealegs.edge.model.file import Model
 from sealegs.edge.model.interpreter import Network
 from sealegs.edge.settings import Settings
@@ -50,10 +51,10 @@ class Build:
                 "The library runs stream models only, and this one takes whole windows. "
                 "Make one with `sealegs train`, or use this one through `sealegs run`."
             )
-        if settings.mssq is not None:
+        if settings.mssq is not None or settings.participant:
             raise UsageError(
-                "An MSSQ belongs to one wearer, so it cannot be built in. "
-                "Leave it out, and have the app push it."
+                "An MSSQ or a participant belongs to one wearer, so it cannot be built in. "
+                "Leave it out, and have the app push the MSSQ or restore a profile."
             )
         network = Network(model.flatbuffer, model.features)
         program, arena = translate(model.flatbuffer)
@@ -75,6 +76,7 @@ class Build:
         return Template(Path(__file__).with_name(HEADER_NAME).read_text()).substitute(
             about="\n".join(lines).replace("/", r"\u002f"),
             events=c_events(),
+            profile_bytes=layout(Profile).itemsize,
             state_bytes=self.state_bytes,
             backlog_events=BACKLOG_EVENTS,
         )
@@ -99,7 +101,11 @@ def _about(model: Model, settings: Settings) -> dict[str, Any]:
     card = model.card
     about = {"sealegs": __version__, "model": card.name, "sensors": model.features.sensors}
     scores = {"demo_only": card.demo_only, "skill": card.skill, "auc": card.auc}
-    return about | scores | {k: v for k, v in asdict(settings).items() if k != "mssq"}
+    return (
+        about
+        | scores
+        | {k: v for k, v in asdict(settings).items() if k not in ("mssq", "participant")}
+    )
 
 
 def _lower_apart(contents: exports.Embedded) -> bytes:

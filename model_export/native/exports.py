@@ -22,7 +22,8 @@ from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S
 from sealegs.base.conventions import AXES
 from sealegs.base.jit import Function
 from sealegs.edge.kernels.queue import EVENT_RECORD
-from sealegs.edge.kernels.wearer import start_wearer
+from sealegs.edge.kernels.sickness.profile import Profile, Restoring, restore_profile, save_profile
+from sealegs.edge.kernels.wearer import mitigation_at, start_wearer
 from sealegs.firmware_io.samples import Kind
 from sealegs.model_export.native.executor import Program
 from sealegs.model_export.native.host import feed, pull
@@ -47,6 +48,7 @@ class Result(IntEnum):
     TOO_SMALL = -3
     UNINITIALISED = -4
     BAD_VALUE = -5
+    BAD_PROFILE = -6
 
 
 class Pose:
@@ -114,12 +116,15 @@ def _callbacks(contents: Embedded) -> dict[str, Any]:
     set_to = image[set_at]
     state_type = numba.from_dtype(_with_words(contents.state.dtype))
     pose_type, event_type = numba.from_dtype(layout(Pose)), numba.from_dtype(EVENT_RECORD)
+    profile_type = numba.from_dtype(layout(Profile))
     number, choice, axes_count = numba.float64, numba.int32, len(_AXES)
     callbacks = {}
 
-    def export(*arguments: Any, result: Any = numba.int32) -> Callable[[Any], None]:
+    def export(*arguments: Any, result: Any = numba.int32, name: str = "") -> Callable[[Any], None]:
         def compile_callback(function: Any) -> None:
-            callbacks[function.__name__] = numba.cfunc(result(*arguments), **_OPTIONS)(function)
+            callbacks[name or function.__name__] = numba.cfunc(result(*arguments), **_OPTIONS)(
+                function
+            )
 
         return compile_callback
 
@@ -219,6 +224,29 @@ def _callbacks(contents: Embedded) -> dict[str, Any]:
     @export(state_type, event_type)
     def pull_event(state: Any, event: Any) -> int:
         return check(state) or _check_pointer(event) or int(pull(state.host.backlog, event))
+
+    @export(state_type, result=number)
+    def mitigation(state: Any) -> float:
+        if check(state):
+            return 0.0
+        return mitigation_at(state.host.wearer, state.host.wearer.clock.now_s)
+
+    @export(state_type, number, profile_type, name="save_profile")
+    def save(state: Any, now_unix_s: float, profile: Any) -> int:
+        error = _check_pointer(profile) or check_push(state, now_unix_s, True)
+        if not error:
+            save_profile(state.host.wearer.forecast, now_unix_s, profile)
+        return error
+
+    @export(state_type, number, profile_type, name="restore_profile")
+    def restore(state: Any, now_unix_s: float, profile: Any) -> int:
+        error = _check_pointer(profile) or check_push(state, now_unix_s, True)
+        if (
+            error
+            or restore_profile(state.host.wearer.forecast, now_unix_s, profile) == Restoring.DONE
+        ):
+            return error
+        return Result.BAD_PROFILE.value
 
     return callbacks
 

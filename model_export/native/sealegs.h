@@ -12,8 +12,9 @@ $about
  *     // Each frame:
  *     sealegs_push_pose(&state, t, SEALEGS_HEAD, &head);
  *     sealegs_push_pose(&state, t, SEALEGS_RIG, &rig);
+ *     set_vignette(sealegs_mitigation(&state));
  *     for (sealegs_event event; sealegs_pull_event(&state, &event) > 0;)
- *         if (event.type == SEALEGS_ESTIMATE) set_vignette(event.estimate.mitigation);
+ *         if (event.type == SEALEGS_ASK) show_rating_prompt();
  *
  * The library allocates nothing, starts no thread, reads no clock and keeps nothing outside the
  * state. Use a state from one thread at a time; separate states are independent.
@@ -46,7 +47,8 @@ enum sealegs_result {
     SEALEGS_ERROR_MISALIGNED = -2,    /* every pointer must be a multiple of 8 */
     SEALEGS_ERROR_TOO_SMALL = -3,     /* the state is under sealegs_state_size() */
     SEALEGS_ERROR_UNINITIALISED = -4, /* call sealegs_init first */
-    SEALEGS_ERROR_BAD_VALUE = -5      /* not finite, off its scale, or not in its enum */
+    SEALEGS_ERROR_BAD_VALUE = -5,     /* not finite, off its scale, or not in its enum */
+    SEALEGS_ERROR_BAD_PROFILE = -6    /* damaged, or saved by a newer Sealegs */
 };
 
 /* Where +x, +y and +z point. Lengths are in metres whatever the axes. */
@@ -81,6 +83,12 @@ typedef struct sealegs_pose {
     double x, y, z;
     double qx, qy, qz, qw;
 } sealegs_pose;
+
+/* What has been learned of one wearer, as bytes to keep with your save data. It holds no poses, and
+ * is the same on every platform and in Python's profile files. */
+typedef struct sealegs_profile {
+    uint64_t opaque[$profile_bytes / 8];
+} sealegs_profile;
 
 /* Events. A double that is not known is NaN. */
 
@@ -121,6 +129,19 @@ int32_t sealegs_push_signal(sealegs_state *state, double t, int32_t signal);
  * the next event's `lost`; no later result changes. That can also happen within one push, after a
  * long silence. Each status repeats the alert level, so a lost alert is made good. */
 int32_t sealegs_pull_event(sealegs_state *state, sealegs_event *event);
+
+/* How strong comfort measures should be in this frame, 0 to 1. It is 0 within a second of standing
+ * still, and back within 0.3 s of moving. A state that is not valid gives 0. */
+double sealegs_mitigation(const sealegs_state *state);
+
+/* `now_unix_s` is the wall clock, such as time(NULL) gives. */
+int32_t sealegs_save_profile(const sealegs_state *state, double now_unix_s,
+                             sealegs_profile *profile);
+
+/* Carry on from a profile, less recovery in the time since it was saved. For a change of person,
+ * push SEALEGS_NEW_WEARER first. */
+int32_t sealegs_restore_profile(sealegs_state *state, double now_unix_s,
+                                const sealegs_profile *profile);
 
 #ifdef __cplusplus
 }

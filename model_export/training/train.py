@@ -10,13 +10,11 @@ from typing import Any
 
 import numpy as np
 
-from sealegs.base.arrays import Floats
 from sealegs.base.errors import DataError, ModelError
-from sealegs.edge.model.file import Card, Model, load_model
-from sealegs.edge.model.forecast import shipped_forecast
+from sealegs.edge.model.file import Card, Model, load_model, shipped_forecast
 from sealegs.firmware_io.samples import Kind
-from sealegs.model_export.data.datasets import Dataset, LabelledRecording
-from sealegs.model_export.data.examples import Examples, cut_examples, network_inputs
+from sealegs.model_export.data.datasets import Dataset
+from sealegs.model_export.data.examples import Examples, cut_examples
 from sealegs.model_export.data.folds import FOLDS, Fold, hold_out, make_folds, require_both_classes
 from sealegs.model_export.evaluation.calibration import (
     calibration_error,
@@ -24,8 +22,8 @@ from sealegs.model_export.evaluation.calibration import (
     fit_calibration,
 )
 from sealegs.model_export.evaluation.scores import gather, score
-from sealegs.model_export.forecast.examples import Session
 from sealegs.model_export.forecast.fit import fit_forecast
+from sealegs.model_export.forecast.visits import visit_of
 from sealegs.model_export.tflite.quantise import Quantised, quantise
 from sealegs.model_export.training.fitting import Trainer, take
 
@@ -34,24 +32,21 @@ log = logging.getLogger(__name__)
 # `paper` takes windows end to end, as published. `stream` is cheap enough to overlap them.
 _EVERY_S = {"paper": 20, "stream": 5}
 
-Traces = dict[LabelledRecording, tuple[Floats, Floats]]
-
 
 def train(dataset: Dataset, architecture: str, name: str, seed: int, max_epochs: int) -> Model:
     if not any(entry.recording.contents.sensors for entry in dataset.entries):
         log.info("No recording has poses: refitting the forecast, and keeping the default network.")
-        return replace(load_model(), forecast=_fit_forecast(dataset, {}))
+        return replace(load_model(), forecast=_fit_forecast(dataset))
     features = dataset.features_for(architecture)
     examples = cut_examples(dataset, [features], _EVERY_S[architecture])
     sick, person = examples.sick, examples.person
     require_both_classes(sick, person)
     trainer = Trainer(architecture, features, seed, max_epochs)
 
-    folds, outputs, traces = make_folds(sick, person, seed), [], Traces()
+    folds, outputs = make_folds(sick, person, seed), []
     for number, fold in enumerate(folds, 1):
         fit = trainer.fit(examples, fold, f"fold {number} of {FOLDS}")
         outputs.append(fit.probability)
-        traces |= _traces(trainer, examples, fold)
     held_out = gather(outputs, folds, sick, person)
     scores = score(held_out)
     card = Card(name, architecture, dataset.data, dataset.credit, dataset.simulated)
@@ -73,22 +68,9 @@ def train(dataset: Dataset, architecture: str, name: str, seed: int, max_epochs:
         "agreement": {k: v for k, v in exported.agreement.items() if not k.endswith("auc")},
         "trained_on": sorted(set().union(*examples.fingerprints)),
     }
-    p_sick = {entry: (t, calibration.apply(output)) for entry, (t, output) in traces.items()}
-    forecast = _best_forecast(dataset, p_sick if has_skill else {})
+    forecast = _best_forecast(dataset)
     card = replace(card, details=details)
     return Model(exported.flatbuffer, exported.features, card, forecast, *calibration)
-
-
-def _traces(trainer: Trainer, examples: Examples, fold: Fold) -> Traces:
-    """The network's output all through the recordings of people it has not seen."""
-    traces = {}
-    for person in np.unique(examples.person[fold.test]):
-        for entry in examples.participants[person]:
-            if entry.holds(Kind.REPORT):
-                every_s = _EVERY_S["stream"]
-                t, inputs = network_inputs(entry.samples(), trainer.features, every_s)
-                traces[entry] = t, trainer.predict(inputs, np.arange(len(t)))
-    return traces
 
 
 def _export(trainer: Trainer, examples: Examples, fold: Fold) -> Quantised:
@@ -101,21 +83,16 @@ def _export(trainer: Trainer, examples: Examples, fold: Fold) -> Quantised:
         return quantise(trainer.network, trainer.features, *data, as_float=True)
 
 
-def _best_forecast(dataset: Dataset, p_sick: Traces) -> dict[str, Any]:
+def _best_forecast(dataset: Dataset) -> dict[str, Any]:
     if any(entry.holds(Kind.REPORT) for entry in dataset.entries):
         try:
-            return _fit_forecast(dataset, p_sick)
+            return _fit_forecast(dataset)
         except DataError as error:
             log.info(f"Keeping the shipped forecast. {error}")
     return shipped_forecast()
 
 
-def _fit_forecast(dataset: Dataset, p_sick: Traces) -> dict[str, Any]:
-    sessions = []
-    for entry in dataset.entries:
-        if entry.holds(Kind.REPORT):
-            samples = entry.samples()
-            needed = samples["kind"] >= Kind.RIG
-            needed[0] = True  # times count from it
-            sessions.append(Session(entry.participant, samples[needed], p_sick.get(entry)))
-    return fit_forecast(sessions, dataset.data, dataset.credit)
+def _fit_forecast(dataset: Dataset) -> dict[str, Any]:
+    rated = (entry for entry in dataset.entries if entry.holds(Kind.REPORT))
+    visits = [visit_of(entry.participant, entry.samples()) for entry in rated]
+    return fit_forecast(visits, dataset.data, dataset.credit)

@@ -1,7 +1,10 @@
-"""Names of body roles, units and axes. Free of NumPy, so that `--help` can list them."""
+"""Names of body roles, units, axes and people. Free of NumPy, so that `--help` can list them."""
 
+import re
+import unicodedata
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeGuard
 
 ROLES = ("head", "torso", "pelvis", "left_hand", "right_hand")
 POSITIONS = ("x", "y", "z")
@@ -51,3 +54,17 @@ AXES = {
     "opentrack": Axes((0, 1, 2), (-1, 1, 1), (-1, 1, 1), -1),  # left, up, back
     "ros": Axes((1, 2, 0), (-1, 1, -1), (1, -1, -1), 1),  # forward, left, up
 }
+
+
+_MAX_NAME_CHARACTERS = 64
+NAME_RULE = f"one line of text, of up to {_MAX_NAME_CHARACTERS} characters"
+
+
+def is_name(text: object) -> TypeGuard[str]:
+    """Whether it can name a device or a participant."""
+    return isinstance(text, str) and len(text) <= _MAX_NAME_CHARACTERS and text.isprintable()
+
+
+def participant_key(name: str) -> str:
+    """The same for every way to write one name. A spreadsheet turns participant 7 into 7.0."""
+    return re.sub(r"^(\d+)[.,]0+$", r"\1", unicodedata.normalize("NFKC", name).strip().casefold())

@@ -13,6 +13,10 @@ class DataError(SealegsError):
     """A recording, table or event log cannot be read as it is."""
 
 
+class NewerFormatError(DataError):
+    """Data that is sound, but was saved by a later release."""
+
+
 class ModelError(SealegsError):
     """A model is damaged, unsupported or does not fit its input."""
 

@@ -33,6 +33,14 @@ def vector_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract"})
 
 
+def pinned(function: Any, *examples: Any) -> Callable[..., Any]:
+    """A kernel for arguments like `examples`, which the caller must ensure.
+
+    It skips numba's look at each argument's type, which is most of the cost of a short call.
+    """
+    return cast(Callable[..., Any], function.compile(tuple(map(numba.typeof, examples))))
+
+
 @cache
 def cache_folder() -> Path | None:
     """Where compiled kernels are kept, or None when that place cannot be written."""

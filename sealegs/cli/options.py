@@ -6,7 +6,7 @@ from dataclasses import fields
 from pathlib import Path
 
 from sealegs.edge.config import RunConfig
-from sealegs.edge.settings import Settings
+from sealegs.edge.settings import TEXT_SETTINGS, Settings
 from sealegs.firmware_io.recordings.options import CHOICES, ReadOptions, flag
 
 _READ_HELP = {
@@ -66,6 +66,12 @@ def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--overwrite", action="store_true", help="replace existing files")
 
 
+def add_profiles_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--profiles", metavar="FOLDER", help="keep what is learned of each named participant here"
+    )
+
+
 def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--emit",
@@ -85,11 +91,11 @@ def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--config", type=Path, metavar="TOML", help="read settings from a file")
     for setting in fields(Settings):
         default = "" if setting.default is None else f" (default {setting.default})"
-        is_text = isinstance(setting.default, str)
+        is_text = setting.name in TEXT_SETTINGS
         group.add_argument(
             f"--{setting.name.replace('_', '-')}",
             type=str if is_text else int if setting.type is int else float,
-            metavar="|".join(setting.metadata["choices"]) if is_text else "N",
+            metavar="|".join(setting.metadata.get("choices", ["NAME"])) if is_text else "N",
             help=setting.metadata["help"] + default,
         )
 

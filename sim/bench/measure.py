@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sealegs import __version__
+from sealegs.edge.kernels.event_schema import Estimate
 from sealegs.edge.live.loop import Sources
 from sealegs.edge.model.file import load_model
 from sealegs.edge.model.interpreter import interpreter_package
@@ -34,13 +35,10 @@ def measure(model_source: str, update_hz: float, load: Load) -> dict[str, Any]:
     sources = Sources.parse([playing.source_url])
     frames = by_frame(entries, load.frames, playing.written_s)
     stages = time_stages(sources, model, settings, frames)
-    latencies_s = np.array(
-        [
-            arrival_s - stages.trigger_s[t]
-            for arrival_s, (event_type, _, t, *_) in observed.events
-            if event_type == "estimate"
-        ]
-    )
+    estimates = [(at, Estimate(*event)) for at, event in observed.events if event[0] == "estimate"]
+    # Those from the network's warm-up are cheaper, and would flatter the figures.
+    estimates = [(at, event) for at, event in estimates if event.score is not None] or estimates
+    latencies_s = np.array([at - stages.trigger_s[event.t] for at, event in estimates])
     timings_s: dict[str, ArrayLike] = {name: stages.times_s[name] for name in STAGES}
     timings_s[END_TO_END] = latencies_s
     return {

@@ -51,8 +51,8 @@ def report_parts(gathered: Gathered, timelines: Sequence[Timeline]) -> list[Html
 
 
 def _name(timeline: Timeline) -> str:
-    device = timeline.status.get("device")
-    return f"{timeline.wearer} ({device})" if device else str(timeline.wearer)
+    names = ", ".join(filter(None, map(timeline.status.get, ("participant", "device"))))
+    return f"{timeline.wearer} ({names})" if names else str(timeline.wearer)
 
 
 def _overview(timelines: Sequence[Timeline]) -> Html:
@@ -96,7 +96,7 @@ def _headlines(timeline: Timeline) -> list[Headline]:
 def _sickness(timeline: Timeline, axis: Axis) -> list[Html]:
     estimates, levels = timeline.estimates(), timeline.levels.stretches(timeline.end_s)
     if not len(estimates["t"]):
-        return [notice("There are no estimates. They take 20 s of unbroken poses, or app data.")]
+        return [notice("There are no estimates. They take poses, virtual motion or self-reports.")]
     series = partial(_known_lines, estimates["t"])
     marks = [
         spans(levels[n][0], levels[n][1], n, c) for n, c in _LEVEL_COLOURS.items() if n in levels
@@ -106,6 +106,8 @@ def _sickness(timeline: Timeline, axis: Axis) -> list[Html]:
     )
     if estimates["mitigation"].any():
         marks += series(estimates["mitigation"], "mitigation", "grey", dashed=True)
+    if timeline.asks:
+        marks.append(dots(timeline.asks, np.ones(len(timeline.asks)), "rating asked for", "green"))
     if (motion := timeline.motion) and len(motion.report_t):
         fms = motion.report_fms / MAX_FMS
         marks.append(dots(motion.report_t, fms, f"self-report / {MAX_FMS:g}", "purple"))

@@ -50,6 +50,7 @@ class Timeline:
     levels: Changes = field(default_factory=Changes)
     states: Changes = field(default_factory=Changes)
     alerts: list[tuple[float, str, float, str]] = field(default_factory=list)
+    asks: list[float] = field(default_factory=list)
     status: dict[str, Any] = field(default_factory=dict)  # the last one
     motion: MotionSummary | None = None  # an event log has none
     _estimates: "array[float]" = field(default_factory=lambda: array("d"))
@@ -66,6 +67,8 @@ class Timeline:
             level, evidence = LEVEL_NAMES[event["level"]], ", ".join(event["evidence"])
             self.levels.note(t, level)
             self.alerts.append((t, level, _number(event["probability"]), evidence))
+        elif kind == "ask":
+            self.asks.append(t)
         elif kind == "status":
             self.levels.note(t, LEVEL_NAMES[event["level"]])
             self.states.note(t, str(event["state"]))

@@ -8,22 +8,22 @@ from sealegs.firmware_io.recordings.session_file import SessionWriter
 from sealegs.firmware_io.router import EntryKind
 from sealegs.sim.emulators import encode
 from tests.support.loggers import simulated_head
-from tests.support.streams import assert_p_sick_varies
+from tests.support.streams import assert_score_varies
 
 
 @pytest.fixture
-def replayed(sealegs, varying_model_file):
+def replayed(sealegs):
     def replay(path):
-        lines = sealegs("replay", path, "--json", "--model", varying_model_file).stdout.splitlines()
+        lines = sealegs("replay", path, "--json").stdout.splitlines()
         return [event for event in map(json.loads, lines) if event["type"] != "hello"]
 
     return replay
 
 
-def assert_same_events(before, after, has_p_sick=True):
+def assert_same_events(before, after, has_score=True):
     assert len(before) > 20
-    if has_p_sick:
-        assert_p_sick_varies(before)
+    if has_score:
+        assert_score_varies(before)
     for old, new in zip(before, after, strict=True):
         assert new == {
             name: pytest.approx(value, rel=1e-3, abs=2e-3) if isinstance(value, float) else value
@@ -72,15 +72,15 @@ def test_several_wearers_are_converted_one_at_a_time(sealegs, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("pattern", "has_p_sick"),
+    ("pattern", "has_score"),
     [("formats/unity_tuples_head.csv", True), ("navigation/105-*", False)],
 )
 def test_the_converted_table_replays_as_the_original_did(
-    sealegs, replayed, shared, tmp_path, pattern, has_p_sick
+    sealegs, replayed, shared, tmp_path, pattern, has_score
 ):
     original = next((shared / "data").glob(pattern))
     assert "unity axes" in sealegs("convert", original, "-o", tmp_path / "plain.csv").stderr
-    assert_same_events(replayed(original), replayed(tmp_path / "plain.csv"), has_p_sick)
+    assert_same_events(replayed(original), replayed(tmp_path / "plain.csv"), has_score)
 
 
 def test_an_existing_file_is_replaced_only_when_asked(sealegs, tmp_path):

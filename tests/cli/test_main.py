@@ -8,7 +8,7 @@ from sealegs.cli.main import COMMANDS
 from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.samples import Contents
 from tests.conftest import SEALEGS
-from tests.support.streams import assert_p_sick_varies, head_samples
+from tests.support.streams import assert_score_varies, head_samples
 
 
 def loaded_after(code):
@@ -44,10 +44,10 @@ def test_the_runtime_loads_no_training_or_bench_code(ride):
     assert not loaded & {"tensorflow", "keras", "sklearn", "sealegs.sim", "sealegs.model_export"}
 
 
-def test_a_real_quest_recording_gives_estimates_and_trials(sealegs, shared, varying_model_file):
+def test_a_real_quest_recording_gives_estimates_and_trials(sealegs, shared):
     recording = shared / "data/formats/unity_tuples_head.csv"
-    done = sealegs("replay", recording, "--json", "--model", varying_model_file)
-    assert_p_sick_varies(lines_of(done))
+    done = sealegs("replay", recording, "--json")
+    assert_score_varies(lines_of(done))
     types = [event["type"] for event in lines_of(done)]
     assert types[0] == "hello" and types.count("estimate") > 30 and types.count("trial") > 3
     assert "unity" in done.stderr.lower()
@@ -60,11 +60,11 @@ def test_a_real_walk_gives_both_actions(sealegs, shared):
 
 
 @pytest.mark.parametrize("jobs", [1, 2])
-def test_many_files_come_out_in_order_past_a_bad_one(sealegs, varying_model_file, tmp_path, jobs):
+def test_many_files_come_out_in_order_past_a_bad_one(sealegs, tmp_path, jobs):
     write_plain(head := tmp_path / "head.csv", [head_samples(45)], Contents(("head",)))
-    flags = ["--json", "--model", varying_model_file]
+    flags = ["--json"]
     alone = [e for e in lines_of(sealegs("replay", head, *flags)) if e["type"] == "estimate"]
-    assert_p_sick_varies(alone)
+    assert_score_varies(alone)
     done = sealegs("replay", head, "absent.csv", head, *flags, "--jobs", jobs, status=1)
     together = [event for event in lines_of(done) if event["type"] == "estimate"]
     assert together == alone + [event | {"wearer": 1} for event in alone]
@@ -75,7 +75,7 @@ def test_events_prints_a_log_or_a_pipe(sealegs, ride, tmp_path):
     sealegs("replay", ride, "--mssq", 30, "--emit", log := tmp_path / "log")
     saved = lines_of(sealegs("events", log, "--json"))
     direct = lines_of(sealegs("replay", ride, "--mssq", 30, "--json"))
-    risks = [[e["risk"] for e in events if "risk" in e] for events in (saved, direct)]
+    risks = [[e["risk"] for e in events if e["type"] == "estimate"] for events in (saved, direct)]
     assert len(risks[0]) == 60 and risks[0] == pytest.approx(risks[1], abs=2e-6)
     assert b"trial: accelerate" in sealegs("events", input=log.read_bytes(), text=False).stdout
 

@@ -35,7 +35,7 @@ def test_one_flipped_bit_is_noticed(tmp_path, at):
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
     with zipfile.ZipFile(path := tmp_path / "model.tflite", "w") as archive:
-        archive.writestr("sealegs.json", json.dumps({"format": 2}))
+        archive.writestr("sealegs.json", json.dumps({"format": 3}))
     with pytest.raises(ModelError, match="Upgrade"):
         load_model(path)
 

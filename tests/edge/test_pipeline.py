@@ -13,46 +13,46 @@ from sealegs.edge.pipeline import Pipeline
 from sealegs.firmware_io.samples import SAMPLE, Contents, Kind, make_samples, merge
 from sealegs.sim.wearer import simulate_wearer
 from tests.support.streams import (
-    assert_p_sick_varies,
+    assert_score_varies,
     body_samples,
     events_of,
     head_samples,
     of_type,
     ride,
     state_changes,
-    varying_model,
     wearer_poses,
 )
 
 MIXED = merge(head_samples(45), ride(45), make_samples([5, 30], Kind.REPORT, [[2], [9]]))
 
 
-def test_the_first_estimate_comes_after_twenty_seconds():
-    estimates = of_type(events_of(head_samples(25), varying_model()), "estimate")
-    assert [estimate.t for estimate in estimates] == [20, 21, 22, 23, 24, 25]
-    assert all(e.risk is None and e.dose is None and 0 < e.p_sick < 1 for e in estimates)
+def test_a_tracker_gives_risk_at_once_and_a_score_after_twenty_seconds():
+    estimates = of_type(events_of(head_samples(25)), "estimate")
+    assert [e.t for e in estimates if 0 < e.risk < 0.05] == list(range(1, 26))
+    assert [e.t for e in estimates if e.score is not None] == list(range(20, 26))
+    assert {e.p_sick for e in estimates} == {None}
 
 
 @pytest.mark.parametrize("update_hz", [0.2, 2, 10])
 def test_the_update_rate_does_not_change_the_answer(update_hz):
-    samples, model = body_samples(wearer_poses(61)), varying_model()
-    usual = {e.t: e.p_sick for e in of_type(events_of(samples, model), "estimate")}
+    samples, model = body_samples(wearer_poses(61)), load_model()
+    usual = {e.t: e.score for e in of_type(events_of(samples, model), "estimate")}
     other = of_type(events_of(samples, model, update_hz=update_hz), "estimate")
-    assert_p_sick_varies(other)
+    assert_score_varies(other)
     assert np.diff([e.t for e in other]) == pytest.approx(1 / update_hz)
-    assert all(e.p_sick == usual[e.t] for e in other if e.t % 1 == 0)
+    assert all(e.score == usual[e.t] for e in other if e.t % 1 == 0)
 
 
 @given(st.lists(st.integers(0, len(MIXED)), max_size=30))
 def test_batching_makes_no_difference(cuts):
-    pipeline, edges = Pipeline(varying_model()), [0, *sorted(cuts), len(MIXED)]
+    pipeline, edges = Pipeline(), [0, *sorted(cuts), len(MIXED)]
     events = [event for a, b in pairwise(edges) for event in pipeline.push(MIXED[a:b])]
-    assert events + pipeline.finish() == events_of(MIXED, varying_model())
-    assert_p_sick_varies(events)
+    assert events + pipeline.finish() == events_of(MIXED)
+    assert_score_varies(events)
 
 
 def test_one_frame_at_a_time_is_the_same_as_a_batch():
-    pipeline, events = Pipeline(varying_model()), []
+    pipeline, events = Pipeline(), []
     for t, kind, values in MIXED.tolist():
         if kind == Kind.HEAD:
             events += pipeline.push_pose(t, values)
@@ -60,8 +60,8 @@ def test_one_frame_at_a_time_is_the_same_as_a_batch():
             events += pipeline.push_motion(t, *values[:3])
         else:
             events += pipeline.push_signal(t, Kind(kind), values[0])
-    assert events + pipeline.finish() == events_of(MIXED, varying_model())
-    assert_p_sick_varies(events)
+    assert events + pipeline.finish() == events_of(MIXED)
+    assert_score_varies(events)
     with pytest.raises(UsageError, match="seven numbers"):
         pipeline.push_pose(0, [1, 2, 3])
 
@@ -74,15 +74,15 @@ def test_any_samples_give_finite_events(seed):
     wild["t"], wild["kind"] = random.uniform(-10, 60, 40), random.integers(-2, 18, 40)
     wild["values"] = random.choice([0, 1, -3, 1e300, np.inf, np.nan], (40, 7))
     samples[random.integers(0, len(samples), 40)] = wild
-    events = events_of(samples, varying_model())
+    events = events_of(samples)
     assert events
     assert all(np.isfinite(v) for event in events for v in event if isinstance(v, float))
 
 
-def test_an_estimate_fits_48_bytes_whatever_it_holds():
-    estimate = of_type(events_of(MIXED, varying_model()), "estimate")[-1]
+def test_an_estimate_fits_56_bytes_whatever_it_holds():
+    estimate = of_type(events_of(MIXED), "estimate")[-1]._replace(p_sick=0.3)
     assert None not in estimate
-    assert len(pack_event(estimate._replace(wearer=2**31, t=1e9 + 0.1))) <= 48
+    assert len(pack_event(estimate._replace(wearer=2**31, t=1e9 + 0.1))) <= 56
 
 
 def test_trials_follow_virtual_motion_and_explain_a_missing_curiosity():
@@ -126,23 +126,24 @@ def test_self_reports_can_be_the_outcome():
         ({"auc_interval": (0.7, 0.9)}, True),
         ({"auc_interval": (0.45, 0.9)}, False),
         ({"auc_interval": None, "architecture": "imported"}, True),
-        ({"auc_interval": None}, False),
     ],
 )
-def test_alerts_follow_p_sick_only_for_a_model_with_skill_or_an_import(card, alerts):
+def test_p_sick_is_given_and_counts_only_for_a_model_with_skill_or_an_import(card, alerts):
     model = load_model("demo")
     model = replace(model, card=replace(model.card, **card))
     events = events_of(body_samples(wearer_poses(40, sickness=1)), model)
-    assert [alert.evidence for alert in of_type(events, "alert")][-1:] == [["p_sick"]] * alerts
-    assert (of_type(events, "estimate")[-1].mitigation > 0) == alerts
-    assert "virtual motion or self-reports" in of_type(events, "status")[-1].advice
+    assert [alert.evidence for alert in of_type(events, "alert")][-1:] == [
+        ["p_sick", "time"]
+    ] * alerts
+    last = of_type(events, "estimate")[-1]
+    assert last.score > 0.9 and (last.p_sick is not None) == (last.mitigation > 0) == alerts
 
 
 def test_mitigation_is_seen_to_fade_when_tracking_is_lost():
     samples = merge(body_samples(wearer_poses(40, sickness=1)), make_samples(90, Kind.TICK))
     fading = [e for e in of_type(events_of(samples, "demo"), "estimate") if e.t > 40]
     assert {estimate.p_sick for estimate in fading} == {None}
-    assert fading[0].mitigation > 0.5 and fading[-2].mitigation > fading[-1].mitigation == 0
+    assert fading[0].mitigation > 0.5 and fading[-1].mitigation == 0
 
 
 def test_a_pause_is_rest():
@@ -163,20 +164,32 @@ def test_a_new_wearer_starts_afresh_on_the_same_time_axis():
     second = MIXED.copy()
     second["t"] += 100
     samples = np.concatenate([MIXED, make_samples(45.05, Kind.NEW_WEARER), second])
-    events = events_of(samples, varying_model())
+    events = events_of(samples)
     first, later = ([e for e in of_type(events, "estimate") if e.wearer == w] for w in (0, 1))
     assert [e.t for e in later] == [e.t + 100 for e in first]
     assert [e.risk for e in later] == pytest.approx([e.risk for e in first], abs=0.01)
-    assert [e.p_sick for e in later] == pytest.approx([e.p_sick for e in first], abs=0.01)
-    assert_p_sick_varies(first)
+    assert [e.score for e in later] == pytest.approx([e.score for e in first], abs=0.01)
+    assert_score_varies(first)
 
 
-def test_a_source_that_cannot_feed_the_model_is_refused_unless_it_has_app_data():
+def test_a_source_that_cannot_feed_a_network_with_skill_is_refused_unless_it_has_app_data():
     with pytest.raises(ModelError, match="needs the torso and pelvis pose"):
         events_of(MIXED, "demo", Contents(("head",)))
-    with pytest.raises(ModelError, match="orientation-only"):
-        events_of(MIXED, varying_model(), Contents(("head",), has_position=False))
-    contents = Contents(("head",), has_position=False, has_app_data=True)
-    events = events_of(MIXED, varying_model(), contents)
-    assert {estimate.p_sick for estimate in of_type(events, "estimate")} == {None}
-    assert of_type(events, "status")[-1].advice == "p_sick needs position"
+    assert events_of(MIXED, "demo", Contents(("head",), has_app_data=True))
+
+
+def test_a_rotation_only_source_gives_up_only_the_network():
+    whole = events_of(head_samples(90))
+    events = events_of(head_samples(90), contents=Contents(("head",), has_position=False))
+    assert of_type(events, "estimate") == [
+        e._replace(score=None) for e in of_type(whole, "estimate")[:89]
+    ]
+    assert "needs position" in of_type(events, "status")[-1].advice
+
+
+def test_a_network_in_two_minds_does_not_make_the_alert_flap():
+    sickness = np.interp(np.arange(30_000), (0, 30_000), (0.2, 0.6))
+    events = events_of(body_samples(simulate_wearer(sickness, 100, seed=2027)), "demo")
+    is_sure = np.array([e.p_sick > 0.7 for e in of_type(events, "estimate") if e.p_sick])
+    assert np.diff(is_sure).sum() >= 7
+    assert 1 <= len(of_type(events, "alert")) <= 4

@@ -45,8 +45,8 @@ def unpack_all(data):
 
 def test_the_documented_bytes_and_fields_are_the_real_ones():
     page = (ROOT / "docs/events.md").read_text()
-    example = bytes.fromhex(re.search(r"```text\n(97 [^`]+)```", page)[1])
-    assert example == pack_event(Estimate("estimate", 0, 20.0, 0.25, None, None, 0.0))
+    example = bytes.fromhex(re.search(r"```text\n(98 [^`]+)```", page)[1])
+    assert example == pack_event(Estimate("estimate", 0, 20.0, None, 0.25, None, 0.0, None))
     for name, fields in FIELDS.items():
         section = page.split(f"## `{name}`")[1].split("\n## ")[0]
         rows = re.findall(r"^\| (`.*?`) \|", section, re.M)

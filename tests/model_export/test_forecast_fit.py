@@ -1,92 +1,80 @@
 import json
 import math
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from sealegs.base.errors import DataError
-from sealegs.edge.kernels.event_schema import Alert, Estimate
-from sealegs.edge.model.file import load_model
-from sealegs.edge.model.forecast import coefficients_of, shipped_forecast
-from sealegs.edge.pipeline import Pipeline
-from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
+from sealegs.edge.kernels.event_schema import Alert
+from sealegs.edge.model.file import shipped_forecast
+from sealegs.edge.model.forecast import constants_of
+from sealegs.firmware_io.samples import Kind, make_samples, merge
 from sealegs.model_export.data.folds import fold_of_each
 from sealegs.model_export.evaluation.calibration import calibration_error
-from sealegs.model_export.forecast.examples import Session, outcomes_of, trace, withhold
-from sealegs.model_export.forecast.fit import fit_forecast
-from tools.dense_fms import CREDIT, DATA, load_rides
-from tools.figures.forecast import alert_spans, judge_alerts
+from sealegs.model_export.forecast.fit import (
+    REPORT_INTERVALS_S,
+    fit_constants,
+    fit_forecast,
+    risks,
+    steps_of,
+)
+from sealegs.model_export.forecast.visits import visit_of
+from tests.support.streams import events_of, head_samples, of_type, ride
+from tools.dense_fms import load_rides, visits_of
+from tools.figures.forecast import alert_spans, lead_times
 
 SHIPPED = shipped_forecast()
 
 
-def cohort(people=16, report_every_s=20, motion=True, mssq=False, p_sick=None, seconds=300):
-    """Simulated riders who get sick at their own pace. `p_sick` is "skilled" or "noise"."""
-    random, sessions = np.random.default_rng(0), []
+def visit_samples(pace, random, report_every_s=20, seconds=300):
+    """A simulated rider who gets sick at their own pace."""
     t = np.arange(0, seconds + 0.1, 0.5)
-    for person in range(people):
-        pace = random.uniform(0, 1)
-        fms = np.clip(pace * t / 12 + random.normal(0, 1, len(t)), 0, 20)
-        asked = slice(2 * report_every_s, None, 2 * report_every_s)
-        parts = [make_samples(0, Kind.TICK), make_samples(t[asked], Kind.REPORT, fms[asked, None])]
-        if motion:
-            parts.append(make_samples(t, Kind.MOTION, [[math.nan, 2, 30]]))
-        if mssq:
-            parts.append(make_samples(0, Kind.MSSQ, [40 * pace]))
-        traces = {
-            "skilled": 1 / (1 + np.exp(8 - pace * (t + 30) / 12)),
-            "noise": random.random(len(t)),
-        }
-        samples = merge(*parts)
-        samples["t"] += 1000
-        sessions.append(Session(f"p{person}", samples, p_sick and (t, traces[p_sick])))
-    return sessions
+    fms = np.clip(pace * t / 12 + random.normal(0, 1, len(t)), 0, 20)
+    asked = slice(2 * report_every_s, None, 2 * report_every_s)
+    motion = make_samples(t + 1000, Kind.MOTION, [[math.nan, 2, 30]])
+    return merge(motion, make_samples(t[asked] + 1000, Kind.REPORT, fms[asked, None]))
 
 
-def test_rows_without_data_stay_as_shipped():
-    forecast = json.loads(json.dumps(fit_forecast(cohort()), allow_nan=False))
-    card = forecast["card"]
-    assert card["rows_not_refitted"] == ["mssq", "motion+mssq"]
-    assert forecast["weights"]["motion+mssq"] == SHIPPED["weights"]["motion+mssq"]
-    assert forecast["weights"]["motion"] != SHIPPED["weights"]["motion"]
-    assert card["held_out"]["motion"]["every report"]["auc"] > 0.9
+def cohort(people=16, most_pace=1.0, visits=1, **ride):
+    random = np.random.default_rng(0)
+    return [
+        visit_of(person, visit_samples(pace, random, **ride))
+        for person, pace in enumerate(random.uniform(0, most_pace, people))
+        for _ in range(visits)
+    ]
+
+
+def test_a_refit_moves_toward_its_data_and_says_how_good_it_is():
+    hardy, frail = (fit_forecast(cohort(24, pace, visits=2)) for pace in (0.5, 2.0))
+    assert hardy["fitted"]["gain"] < SHIPPED["fitted"]["gain"] < frail["fitted"]["gain"]
+    card = json.loads(json.dumps(hardy, allow_nan=False))["card"]
+    assert (
+        card["held_out"]["returning, no reports"]["auc"]
+        > card["held_out"]["new, no reports"]["auc"]
+    )
     assert card["started_from"]["credit"] == SHIPPED["card"]["credit"]
-    assert card["participants"] == 16 and not card["uses_p_sick"]
-    assert coefficients_of(forecast)["weights"][0, :, 1:].min() >= 0
+    assert (card["participants"], card["sessions"]) == (24, 48)
+    assert constants_of(hardy)["gain"] == hardy["fitted"]["gain"]
 
 
-def test_reports_and_mssq_alone_are_enough():
-    card = fit_forecast(cohort(motion=False, mssq=True, report_every_s=60))["card"]
-    assert list(card["held_out"]) == ["reports_only", "mssq"]
-
-
-def test_one_report_a_session_does_not_unlearn_what_reports_mean():
-    weights = fit_forecast(cohort(people=50, report_every_s=200))["weights"]["motion"]
-    assert weights["worst_report"] == SHIPPED["weights"]["motion"]["worst_report"]
-
-
-@pytest.mark.parametrize(("p_sick", "joins"), [("skilled", True), ("noise", False)])
-def test_p_sick_joins_only_if_it_helps_unseen_people(p_sick, joins):
-    forecast = fit_forecast(cohort(report_every_s=60, p_sick=p_sick))
-    assert forecast["card"]["uses_p_sick"] == joins
-    for row in ("p_sick", "motion+p_sick"):
-        assert (forecast["weights"].get(row, {}).get("p_sick", 0) > 1) == joins
+def test_a_constant_that_the_data_cannot_show_stays_as_shipped():
+    fitted = fit_forecast(cohort())["fitted"]  # no one gave an MSSQ
+    assert fitted["mssq_weight"] == SHIPPED["fitted"]["mssq_weight"]
 
 
 @pytest.mark.parametrize(
-    ("sessions", "cause"),
+    ("visits", "cause"),
     [
-        ([], "0 participants"),
-        ([Session(1, make_samples([], Kind.TICK))], "0 participants"),
-        (cohort(people=5), "5 participants have usable reports, and it needs 8"),
-        (cohort(seconds=60), "0 reported feeling sick"),
-        (cohort(report_every_s=200), "16 reports"),
+        (list, "0 participants"),
+        (lambda: [visit_of(1, make_samples([], Kind.TICK))], "0 participants"),
+        (lambda: cohort(people=5), "5 participants have usable reports, and it needs 8"),
+        (lambda: cohort(seconds=60), "0 reported feeling sick"),
+        (lambda: cohort(report_every_s=200), "16 reports"),
     ],
 )
-def test_too_little_data_is_named(sessions, cause):
+def test_too_little_data_is_named(visits, cause):
     with pytest.raises(DataError, match=cause):
-        fit_forecast(sessions)
+        fit_forecast(visits())
 
 
 def test_folds_keep_a_person_together():
@@ -103,41 +91,41 @@ def test_calibration_error_does_not_let_bands_cancel():
 
 def test_an_outcome_is_the_report_30_s_later():
     reports = make_samples([10, 40, 90, 95], Kind.REPORT, [[9], [7], [8], [math.nan]])
-    t, sick = outcomes_of(merge(make_samples(0, Kind.TICK), reports))
-    assert (t.tolist(), sick.tolist()) == ([10, 60], [0, 1])
+    moments = visit_of(1, merge(ride(100), reports)).moments
+    forecasts = moments[np.isnan(moments["fms"])]
+    assert (forecasts["t"].tolist(), forecasts["sick"].tolist()) == ([10, 60], [0, 1])
 
 
-@pytest.mark.parametrize("motion", [True, False])
-def test_the_fit_sees_the_risk_that_the_pipeline_gives(motion):
-    samples = withhold(cohort(1, 5, mssq=True)[0].samples, motion, 45.0, 0.3)
-    samples = merge(samples, make_samples([1100.2, 1120.2], Kind.PAUSE, [[1], [0]]))
-    model = replace(load_model("demo"), forecast=SHIPPED)
-    events = Pipeline(model, contents=Contents(has_app_data=True)).push(samples)
-    t, risk = np.array([(e.t, e.risk) for e in events if isinstance(e, Estimate)], float).T
-    traced = trace(samples, coefficients_of(SHIPPED), t + 1000.02, np.full(len(t), math.nan))
-    assert len(t) > 250 and traced["risk"].tolist() == risk.tolist()
+def rig_with_a_pause_column():
+    t = np.arange(0, 300, 0.05)
+    rig = np.column_stack([4 * np.sin(t), np.zeros((len(t), 5)), np.ones(len(t))])
+    return merge(
+        make_samples(t, Kind.RIG, rig), make_samples(t, Kind.PAUSE, (t // 50 == 2)[:, None])
+    )
+
+
+@pytest.mark.parametrize("source", [ride(300), head_samples(300), rig_with_a_pause_column()])
+def test_the_fit_sees_the_risk_that_the_pipeline_gives(source):
+    t = np.arange(17.0, 300, 17)
+    reports = make_samples(t, Kind.REPORT, 6 + 5 * np.sin(t[:, None]))
+    samples = merge(make_samples(0, Kind.MSSQ, [25]), source, reports)
+    steps = steps_of([visit_of(1, samples)])
+    steps = steps[steps["interval"] == list(REPORT_INTERVALS_S).index("a report every 15 s")]
+    steps["moment"]["mssq"] = 25
+    risk = risks(steps, SHIPPED["fitted"])
+    on_device = {e.t: e.risk for e in of_type(events_of(samples), "estimate")}
+    asked = steps["moment"]["t"][np.isfinite(risk)]
+    assert len(asked) > 10 and np.nanmax(risk) > 0.2
+    assert risk[np.isfinite(risk)] == pytest.approx([on_device[at] for at in asked], abs=0.001)
 
 
 def test_alerts_are_judged_by_what_followed_them():
     levels = {10: 1, 15: 2, 50: 0, 100: 1, 110: 0, 300: 1}
     spans = alert_spans([Alert("alert", 0, t, level, 0.5, []) for t, level in levels.items()])
     assert spans == [(10, 50), (100, 110), (300, math.inf)]
-    assert judge_alerts(spans, np.array([40.0, 41, 60, 200])) == ([30, 0], 2)
+    assert lead_times(spans, np.array([40.0, 41, 60, 200])) == [30, 0]
 
 
 def test_the_shipped_forecast_is_the_fit_to_the_public_rides(shared):
-    refit = fit_forecast(load_rides(), DATA, CREDIT, from_scratch=True)
-    assert refit["assumed"] == SHIPPED["assumed"]
-    assert coefficients_of(refit)["weights"] == pytest.approx(
-        coefficients_of(SHIPPED)["weights"], abs=0.05
-    )
-
-
-def test_a_pause_column_of_zeros_leaves_the_fit_the_dose_that_the_device_sees():
-    t = np.arange(0, 90, 0.05)
-    rig = np.column_stack([4 * np.sin(t), np.zeros((len(t), 5)), np.ones(len(t))])
-    samples = merge(make_samples(t, Kind.RIG, rig), make_samples(t, Kind.PAUSE))
-    estimates = [e for e in Pipeline().push(samples) if isinstance(e, Estimate)]
-    times, dose = np.array([(e.t, e.dose) for e in estimates]).T
-    traced = trace(samples, coefficients_of(SHIPPED), times, np.full(len(times), math.nan))
-    assert dose[-1] > 20 and traced["dose"].tolist() == dose.tolist()
+    refit = fit_constants(steps_of(visits_of(load_rides())), None)
+    assert refit == pytest.approx(SHIPPED["fitted"], rel=0.03)

@@ -4,8 +4,7 @@ import numpy as np
 import pytest
 
 from sealegs.edge.kernels.event_schema import Estimate
-from sealegs.edge.model.file import load_model
-from sealegs.edge.model.forecast import shipped_forecast
+from sealegs.edge.model.file import load_model, shipped_forecast
 from sealegs.edge.pipeline import Pipeline
 from sealegs.firmware_io.trackers.address import parse_tracker
 from sealegs.firmware_io.trackers.decoder import Decoder
@@ -51,5 +50,4 @@ def test_the_default_model_claims_no_more_than_it_has_shown():
     card = load_model("default").card
     assert (card.skill, card.details["people"]) == ("none", 66)
     assert "Ibragimov" in card.credit
-    base_rate = card.details["sick_windows"] / card.details["windows"]
-    assert p_sick("default", 0)[1] == pytest.approx(base_rate, abs=0.005)
+    assert p_sick("default", 0).size == 0

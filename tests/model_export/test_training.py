@@ -11,12 +11,12 @@ import numpy as np
 import pytest
 
 from sealegs.cli.main import main
-from sealegs.edge.model.file import load_model
-from sealegs.edge.model.forecast import shipped_forecast
+from sealegs.edge.model.file import load_model, shipped_forecast
 from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
 from sealegs.sim.cohort import Design, write_cohort
 from sealegs.sim.wearer import simulate_wearer
+from tests.support.streams import body_samples, events_of, of_type, wearer_poses
 
 pytestmark = pytest.mark.slow
 
@@ -126,7 +126,10 @@ def test_reports_without_poses_refit_the_forecast_alone(tmp_path):
     assert (model.forecast["card"]["data"], model.forecast["card"]["participants"]) == ("rides", 12)
 
 
-def test_reports_with_poses_let_the_network_join_the_forecast(tmp_path):
+def test_a_network_trained_on_reports_counts_beside_the_motion(tmp_path):
     write_rides(tmp_path / "rides", with_poses=True)
     assert run("train", tmp_path / "rides", "-o", tmp_path / "out.tflite", "--epochs", 5) == 0
-    assert load_model(tmp_path / "out.tflite").forecast["weights"]["motion+p_sick"]["p_sick"] > 0
+    swaying = body_samples(wearer_poses(30, sickness=1))
+    still = make_samples(np.arange(30), Kind.MOTION, (0, 0, 0))
+    events = events_of(merge(swaying, still), load_model(tmp_path / "out.tflite"))
+    assert of_type(events, "alert")[-1].evidence == ["motion", "p_sick"]

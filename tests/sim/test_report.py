@@ -52,7 +52,7 @@ def report(tmp_path):
 
 
 def test_a_recording_gives_every_panel_and_no_outside_reference(tmp_path, monkeypatch, capsys):
-    write_session(tmp_path / "walk.csv", 16)
+    write_session(tmp_path / "walk.csv", 17)
     monkeypatch.chdir(tmp_path)
     assert main(["report", "walk.csv", "--model", "demo"]) == 0
     page = tmp_path / capsys.readouterr().out.strip()

@@ -1,8 +1,5 @@
 """Synthetic streams, and shorthands for running them."""
 
-from dataclasses import replace
-from functools import cache
-
 import numpy as np
 
 from sealegs.base.conventions import AXES
@@ -41,25 +38,14 @@ def body_samples(poses, rate_hz=100):
 def ride(seconds, rate_hz=10):
     """Eight-second spells of rest and of hard, uneven driving."""
     t = np.arange(round(seconds * rate_hz) + 1) / rate_hz
-    driving = t // 8 % 2
+    driving = np.maximum(t - 1e-6, 0) // 8 % 2  # a sample stands for the time before it
     motion = [driving * (4 + 2 * np.sin(2 * t)), driving * 4 * abs(np.cos(2 * t)), driving * 60]
     return make_samples(t, Kind.MOTION, np.column_stack(motion))
 
 
-@cache
-def varying_model():
-    """The default network with its output left as it is, and unscored, so it raises no alert.
-
-    The default model's own p_sick says nothing about the network, so two runs would always agree.
-    """
-    model = load_model()
-    card = replace(model.card, auc=None, auc_interval=None)
-    return replace(model, card=card, slope=1.0, intercept=0.0)
-
-
-def assert_p_sick_varies(events):
+def assert_score_varies(events):
     """For events as tuples or as JSON. Without this, equal events prove nothing of the network."""
-    values = {(e if isinstance(e, dict) else e._asdict()).get("p_sick") for e in events} - {None}
+    values = {(e if isinstance(e, dict) else e._asdict()).get("score") for e in events} - {None}
     assert len(values) > 3, values
 
 

@@ -8,7 +8,7 @@ import statistics
 import subprocess
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -55,11 +55,6 @@ def linkage(library: Path) -> Linkage:
         imports={name for section, name in symbols if section == "UND"},
         exports={name for section, name in symbols if section != "UND"},
     )
-
-
-def uncalibrated(model: Model) -> Model:
-    """Calibration flattens a network that has no skill, which would hide errors in running it."""
-    return replace(model, slope=1.0, intercept=0.0)
 
 
 def compile_replay(folder: Path, target: str) -> Path:
@@ -144,7 +139,7 @@ def _print_cpu(model: Model, program: Path, table: Path, samples: Samples) -> No
 
 
 def main() -> None:
-    folder, model = ROOT / "build" / "native", uncalibrated(load_model())
+    folder, model = ROOT / "build" / "native", load_model()
     build = Build(model, Settings())
     recording, table = open_recording(SHARED / QUEST_RECORDING), folder / "quest.csv"
     write_plain(table, [recording.samples()], recording.contents)
@@ -163,7 +158,7 @@ def main() -> None:
             worst = differences(run_replay(program, table, cpu)[0], expected, model)
             print(
                 f"  {f'emulated {cpu}' if cpu else 'native'}: the same {len(expected)} events as "
-                f"Python; p_sick within {worst.pop('p_sick'):.2g}, "
+                f"Python; score within {worst.pop('score'):.2g}, "
                 f"the rest within {max(worst.values()):.2g}"
             )
     _print_cpu(model, folder / "linux-x86_64" / "replay", table, samples)

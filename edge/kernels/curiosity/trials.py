@@ -8,6 +8,7 @@ from sealegs.base.jit import kernel
 from sealegs.edge.kernels.curiosity.ifep import Curiosity, observe_trial, start_curiosity
 from sealegs.edge.kernels.event_schema import EventKind
 from sealegs.edge.kernels.queue import EventQueue, add_event
+from sealegs.edge.kernels.sickness.forecast import Forecast
 from sealegs.edge.kernels.sickness.motion import Motion
 from sealegs.edge.kernels.signal.resample import Sensor
 
@@ -19,10 +20,11 @@ _BOTH = 0b11
 
 
 class OutcomeSource(IntEnum):
-    AUTO = 0  # MSDV where it is known, otherwise the network
+    AUTO = 0  # the first of the others that has a value
     MSDV = 1
-    NETWORK = 2
-    REPORT = 3
+    REPORT = 2
+    NETWORK = 3
+    RISK = 4
 
 
 class Trials:
@@ -30,7 +32,7 @@ class Trials:
     speed_threshold_mps: float
     head_speed_threshold_mps: float
     msdv_threshold: float
-    p_sick_threshold: float
+    risk_threshold: float
     epsilon: float
     p0: float
     seed: int
@@ -43,8 +45,6 @@ class Trials:
     head_path_m: float
     head_x: float  # NaN while the head is not tracked
     head_z: float
-    report_fms: float
-    report_s: float
     actions_seen: int  # bit i: value i has occurred
     outcomes_seen: int
     decoder: Curiosity
@@ -53,7 +53,7 @@ class Trials:
 @kernel
 def start_trials(trials: Trials) -> None:
     clear_trial(trials)
-    trials.head_x = trials.report_fms = math.nan
+    trials.head_x = math.nan
     trials.actions_seen = trials.outcomes_seen = 0
     start_curiosity(trials.decoder, trials.epsilon, trials.p0, trials.seed)
 
@@ -87,7 +87,7 @@ def add_head_tick(trials: Trials, head: Sensor) -> None:
 
 
 @kernel
-def close_trial(trials: Trials, now_s: float, p_sick: float, queue: EventQueue) -> None:
+def close_trial(trials: Trials, forecast: Forecast, p_sick: float, queue: EventQueue) -> None:
     """Decode and emit the trial that ends now, if both its action and outcome are known."""
     speed = threshold = math.nan
     msdv = _msdv(trials)
@@ -98,7 +98,7 @@ def close_trial(trials: Trials, now_s: float, p_sick: float, queue: EventQueue) 
         speed = trials.head_path_m / (trials.head_ticks * TICK_S)
         threshold = trials.head_speed_threshold_mps
     clear_trial(trials)
-    margin = _outcome_margin(trials, now_s, msdv, p_sick)
+    margin = _outcome_margin(trials, forecast, msdv, p_sick)
     if math.isnan(speed) or math.isnan(margin):
         return
     action, outcome = int(speed > threshold), int(margin > 0.0)
@@ -127,12 +127,17 @@ def _msdv(trials: Trials) -> float:
 
 
 @kernel
-def _outcome_margin(trials: Trials, now_s: float, msdv: float, p_sick: float) -> float:
+def _outcome_margin(trials: Trials, forecast: Forecast, msdv: float, p_sick: float) -> float:
     """Above zero if the trial counts as sick; NaN if the chosen source of outcomes has no value."""
-    source = trials.outcome_source
-    if source == OutcomeSource.REPORT:
-        is_fresh = now_s - trials.report_s <= _REPORT_LASTS_S
-        return trials.report_fms - SICK_FMS + 1e-9 if is_fresh else math.nan
-    if source == OutcomeSource.NETWORK or (source == OutcomeSource.AUTO and math.isnan(msdv)):
-        return p_sick - trials.p_sick_threshold
-    return msdv - trials.msdv_threshold
+    report = forecast.report_fms if forecast.report_age_s <= _REPORT_LASTS_S else math.nan
+    margins = (
+        msdv - trials.msdv_threshold,
+        report - SICK_FMS + 1e-9,
+        p_sick - 0.5,
+        forecast.risk - trials.risk_threshold,
+    )
+    for i in range(len(margins)):  # in the order of `OutcomeSource`
+        is_allowed = trials.outcome_source == OutcomeSource.AUTO or trials.outcome_source == i + 1
+        if is_allowed and not math.isnan(margins[i]):
+            return margins[i]
+    return math.nan

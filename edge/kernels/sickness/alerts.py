@@ -1,14 +1,19 @@
-"""From a probability to an alert level that does not flicker, and a mitigation that never jumps."""
+"""From risk to an alert level that does not flicker, and to how strong a mitigation should be."""
 
 import math
 
+from sealegs.base.constants import SICK_FMS, TICK_S
 from sealegs.base.jit import kernel
-from sealegs.edge.kernels.event_schema import AlertLevel
+from sealegs.edge.kernels.event_schema import AlertLevel, Evidence
+from sealegs.edge.kernels.sickness.forecast import Forecast
 
 CLEAR, CAUTION, WARNING = map(int, AlertLevel)
-MITIGATION_RISE_PER_S = 0.2
-MITIGATION_FALL_PER_S = 0.1
+_RISE_PER_S = 0.2
+_FALL_PER_S = 0.1
 _EASE_S = 1.0
+SICK_REPORT_HOLDS_S = 300.0
+_WITNESSES = Evidence.REPORT.value | Evidence.P_SICK.value
+GRACE_S = 30.0  # of motion, before it can raise an alert by itself
 
 
 class Thresholds:
@@ -19,27 +24,32 @@ class Thresholds:
 
 class Alerts:
     level: int
-    mitigation: float
+    strength: float  # of the mitigation, while the wearer is moving
 
 
 @kernel
 def start_alerts(a: Alerts) -> None:
     a.level = CLEAR
-    a.mitigation = 0.0
+    a.strength = 0.0
 
 
 @kernel
-def step_alerts(a: Alerts, thresholds: Thresholds, probability: float, elapsed_s: float) -> bool:
-    """Follow `probability`, and say whether the level changed. NaN clears and fades out."""
-    before = a.level
+def step_alerts(a: Alerts, thresholds: Thresholds, f: Forecast, elapsed_s: float) -> bool:
+    """Follow the risk, and say whether the level changed. An unknown risk clears and fades out."""
+    before, risk = a.level, f.risk
     warning = _release(thresholds.warning, thresholds) if before == WARNING else thresholds.warning
     caution = _release(thresholds.caution, thresholds) if before != CLEAR else thresholds.caution
-    a.level = WARNING if probability >= warning else CAUTION if probability >= caution else CLEAR
-    gap = _wanted_mitigation(thresholds, probability) - a.mitigation
+    a.level = WARNING if risk >= warning else CAUTION if risk >= caution else CLEAR
+    if f.provoked_s <= GRACE_S + TICK_S and not f.evidence & _WITNESSES:
+        a.level = min(a.level, before)
+    if f.report_fms >= SICK_FMS and f.report_age_s <= SICK_REPORT_HOLDS_S + TICK_S:
+        a.level, risk = max(a.level, CAUTION), max(risk, thresholds.caution)
+
+    gap = _wanted_strength(thresholds, risk) - a.strength
     if gap != 0.0 and elapsed_s > 0.0:
         eased = gap if abs(gap) < 1e-3 else -gap * math.expm1(-elapsed_s / _EASE_S)
-        rise, fall = MITIGATION_RISE_PER_S * elapsed_s, MITIGATION_FALL_PER_S * elapsed_s
-        a.mitigation = min(max(a.mitigation + min(max(eased, -fall), rise), 0.0), 1.0)
+        rise, fall = _RISE_PER_S * elapsed_s, _FALL_PER_S * elapsed_s
+        a.strength = min(max(a.strength + min(max(eased, -fall), rise), 0.0), 1.0)
     return a.level != before
 
 
@@ -50,7 +60,7 @@ def _release(threshold: float, thresholds: Thresholds) -> float:
 
 
 @kernel
-def _wanted_mitigation(thresholds: Thresholds, probability: float) -> float:
+def _wanted_strength(thresholds: Thresholds, probability: float) -> float:
     """An S-curve from 0 where a caution ends to 1 halfway between a warning and certainty."""
     low, high = _release(thresholds.caution, thresholds), (thresholds.warning + 1) / 2
     if not probability > low:

@@ -1,200 +1,127 @@
-"""Motion dose, and the risk of an FMS of 8 or more 30 s from now.
-
-Risk is a logistic function of a few terms, with one row of weights for each set of inputs that
-can be present. No term falls with more motion or rises at rest, and no weight is negative, so the
-same holds for risk. docs/forecast.md explains each term.
-"""
+"""One wearer's risk at each tick, from whatever is known of them, and when to ask them for more."""
 
 import math
-from typing import Annotated
 
-from sealegs.base.arrays import Floats
-from sealegs.base.constants import MAX_FMS, MAX_MSSQ
+from sealegs.base.constants import SILENT_S, TICK_S
 from sealegs.base.jit import kernel
 from sealegs.edge.kernels.event_schema import Evidence
+from sealegs.edge.kernels.sickness.belief import (
+    Belief,
+    Constants,
+    observe,
+    risk_of,
+    start_belief,
+    worth_of_asking,
+)
+from sealegs.edge.kernels.sickness.exposure import (
+    Exposure,
+    expose,
+    provocation_of,
+    response_ahead,
+    response_now,
+    start_exposure,
+)
 from sealegs.edge.kernels.sickness.motion import Motion
 
-HORIZON_S = 30.0
-UNSTEADY_FMS = 4.0  # a report this far from the one before confirms nothing of it
-OVERDUE_GAPS = 1.25  # the next report is overdue after this many times the last gap
-TERMS = (
-    "intercept",
-    "dose_since_report",
-    "unreported_dose",
-    "doubt",
-    "susceptibility",
-    "last_report",
-    "worst_report",
-    "report_gap",
-    "p_sick",
-)
-_TERM_COUNT = len(TERMS)
-_P_SICK_TERM = TERMS.index("p_sick")
-_LONGEST_TICK_S = 1.0  # the rest of a longer one was silence
-
-
-class Assumed:
-    """Constants that one short ride cannot fit."""
-
-    unit_accel_mps2: float  # this much adds one to the dose each second
-    unit_turn_dps: float  # and so does this
-    max_accel_mps2: float
-    max_turn_dps: float
-    recovery_s: float
-    recent_s: float  # memory of whether the wearer is moving
-    moving_dose_rate: float  # recent dose a second that counts as fully moving
-    report_fade_s: float
-    report_expiry_s: float
-    reassurance_s: float  # reports that cover this long cut doubt by a factor of e
-    doubt_dose: float  # and this much dose restores as much of it
-
-
-class Coefficients:
-    assumed: Assumed
-    weights: Annotated[Floats, "f8", 2 * Evidence.P_SICK, _TERM_COUNT]  # by Evidence bits
+REPORT_LASTS_S = 600.0  # with nothing else to go on, there is no risk after this
+ASK_WORTH = 0.085  # a question must be expected to move the risk this far
+_ASK_GAP_S, _LONGEST_ASK_GAP_S = 60.0, 960.0
+_REPEAT_S = 1.0  # a rating that an app sends with every frame is no news for this long
+_NETWORK_FADE_S = 60.0  # from 1 to 0: a network changes its mind faster than a person recovers
+_CALM = 0.005  # the tail of a smoothed movement provokes less
+_LONGEST_TICK_S = 1.0  # a longer one was a silence
 
 
 class Forecast:
-    dose: float  # NaN until the app has sent motion
-    risk: float
+    constants: Constants  # set by the host, like the next
+    assumed_provocation: float  # of the content, while the app sends no motion
+
+    risk: float  # NaN when nothing is known
+    forecast_risk: float  # leaving out the network; NaN until it is next worked out
+    network_risk: float
     evidence: int
-    terms: Annotated[Floats, "f8", _TERM_COUNT]
-    mssq: float
-    dose_since_report: float
-    recent_dose: float
-    doubt: float  # 1 with no reports; toward 0 as they show how this wearer is taking it
-    has_reported: bool
-    given_fms: float  # the last report as it was given
-    steadiness: float  # 0 to 1: how far the reports repeat themselves
-    last_report: float  # faded, like the worst
-    worst_report: float
-    report_age_s: float  # before any report, the time since the start
-    report_gap_s: float
+    has_motion: bool  # the app has sent some
+    has_profile: bool
+    exposure: Exposure
+    belief: Belief
+    reports: int  # on all visits
+    report_fms: float  # the last one; NaN if there is none
+    report_age_s: float
+    provoked_s: float
+    quiet_s: float  # since the last question or report
+    ask_gap_s: float
 
 
 @kernel
 def start_forecast(f: Forecast) -> None:
-    f.dose = f.risk = f.mssq = math.nan
-    f.evidence = 0
-    f.terms[:] = 0.0
-    f.dose_since_report = f.recent_dose = 0.0
-    f.doubt = 1.0
-    f.has_reported = False
-    f.given_fms = f.steadiness = 0.0
-    f.last_report = f.worst_report = f.report_age_s = f.report_gap_s = 0.0
+    f.risk = f.forecast_risk = f.report_fms = math.nan
+    f.has_motion = f.has_profile = False
+    f.evidence = f.reports = 0
+    f.provoked_s = f.quiet_s = f.network_risk = 0.0
+    f.report_age_s, f.ask_gap_s = math.inf, _ASK_GAP_S
+    start_exposure(f.exposure)
+    start_belief(f.belief, f.constants)
 
 
 @kernel
-def set_mssq(f: Forecast, mssq: float) -> None:
-    """Take the wearer's susceptibility; a value off the scale is ignored."""
-    if 0.0 <= mssq <= MAX_MSSQ:
-        f.mssq = mssq
-
-
-@kernel
-def add_report(f: Forecast, coefficients: Coefficients, fms: float) -> None:
-    """Take a self-report; a value off the scale is ignored."""
-    if not 0.0 <= fms <= MAX_FMS:
+def add_report(f: Forecast, fms: float) -> None:
+    if fms == f.report_fms and f.report_age_s < _REPEAT_S:
         return
-    reassurance_s = coefficients.assumed.reassurance_s
-    # A report counts for the time it covers, so that sending one every frame proves no more.
-    covered = min(f.report_age_s / reassurance_s, 1.0)
-    f.doubt *= math.exp(-covered)
-    if f.has_reported:
-        likeness = max(1 - abs(fms - f.given_fms) / UNSTEADY_FMS, 0.0)
-        f.steadiness = min(f.steadiness + covered, 1.0) * likeness
-        if f.report_age_s > 0.0:
-            f.report_gap_s = f.report_age_s
-    else:
-        f.report_gap_s = reassurance_s
-    f.has_reported, f.given_fms = True, fms
-    f.last_report, f.worst_report = fms, max(fms, f.worst_report)
-    f.report_age_s = f.dose_since_report = 0.0
+    observe(f.belief, f.constants, response_now(f.exposure), fms)
+    f.reports, f.forecast_risk = f.reports + 1, math.nan
+    f.report_fms, f.report_age_s, f.quiet_s, f.ask_gap_s = fms, 0.0, 0.0, _ASK_GAP_S
 
 
 @kernel
 def step_forecast(
-    f: Forecast, coefficients: Coefficients, m: Motion, p_sick: float, elapsed_s: float
+    f: Forecast, m: Motion, t: float, elapsed_s: float, is_paused: bool, p_sick: float, is_due: bool
 ) -> None:
-    """Let `elapsed_s` pass at the motion in `m`, then update dose, evidence and risk."""
-    assumed = coefficients.assumed
-    ageing = _age_reports(f, assumed, elapsed_s)
-    evidence = 0
-    if m.live or not math.isnan(f.dose):
-        _add_dose(f, assumed, m, elapsed_s, ageing)
-        evidence |= Evidence.MOTION.value
-    if f.has_reported and f.report_age_s <= assumed.report_expiry_s:
-        evidence |= Evidence.REPORT.value
-    known = 0 if math.isnan(f.mssq) else Evidence.MSSQ.value
-    with_p_sick = evidence | known | Evidence.P_SICK.value
-    if 0.0 <= p_sick <= 1.0 and coefficients.weights[with_p_sick, _P_SICK_TERM] > 0.0:
-        evidence |= Evidence.P_SICK.value
-    if evidence == 0:  # susceptibility says who may get sick, not when
+    """Let `elapsed_s` pass, up to `t`. Risk drifts slowly, so it waits for news or `is_due`."""
+    f.has_motion |= m.live
+    f.report_age_s += elapsed_s
+    f.belief.age_s += elapsed_s
+    f.quiet_s += elapsed_s
+    provocation = 0.0
+    if is_present(f, m, t) and not is_paused and elapsed_s <= _LONGEST_TICK_S:
+        provocation = provocation_of(m) if f.has_motion else f.assumed_provocation
+        f.provoked_s += elapsed_s if provocation > _CALM else 0.0
+    expose(f.exposure, provocation, elapsed_s)
+    f.network_risk = max(f.network_risk - elapsed_s / _NETWORK_FADE_S, 0.0)
+    if p_sick > f.network_risk:
+        f.network_risk = p_sick
+
+    has_report = f.report_age_s <= REPORT_LASTS_S
+    if not (f.has_motion or has_report or m.worn_t > -math.inf):
         f.evidence, f.risk = 0, math.nan
         return
-    f.evidence = evidence | known
-    _fill_terms(f, assumed, p_sick)
-    log_odds = 0.0
-    for i in range(_TERM_COUNT):
-        log_odds += coefficients.weights[f.evidence, i] * f.terms[i]
-    f.risk = 1 / (1 + math.exp(-min(max(log_odds, -30.0), 30.0)))
+    f.evidence = Evidence.MOTION.value if f.has_motion else Evidence.TIME.value
+    f.evidence |= 0 if math.isnan(f.belief.mssq) else Evidence.MSSQ.value
+    f.evidence |= Evidence.REPORT.value if has_report else 0
+    f.evidence |= Evidence.PROFILE.value if f.has_profile else 0
+    if is_due or math.isnan(f.forecast_risk):
+        f.forecast_risk = risk_of(f.belief, f.constants, response_ahead(f.exposure))
+    f.risk = f.forecast_risk
+    if f.network_risk > f.risk:  # someone who is sick now will be so in 30 s
+        f.evidence, f.risk = f.evidence | Evidence.P_SICK.value, f.network_risk
 
 
 @kernel
-def _age_reports(f: Forecast, assumed: Assumed, elapsed_s: float) -> float:
-    """Fade the reports, and return the share of this step by which the last one went stale.
-
-    A steady report stands until the next is overdue. Otherwise risk would climb between reports
-    only to drop on hearing the same again.
-    """
-    stands_s = min(OVERDUE_GAPS * f.report_gap_s, assumed.report_fade_s)
-    overdue_s = min(max(f.report_age_s + elapsed_s - stands_s, 0.0), elapsed_s)
-    stale_s = elapsed_s - f.steadiness * (elapsed_s - overdue_s)
-    f.report_age_s += elapsed_s
-    f.steadiness *= math.exp(-overdue_s / assumed.recovery_s)
-    f.last_report *= math.exp(-stale_s / assumed.report_fade_s)
-    faded_worst = f.worst_report * math.exp(-elapsed_s / assumed.report_fade_s)
-    f.worst_report = max(faded_worst, f.last_report)
-    return stale_s / elapsed_s if elapsed_s > 0.0 else 0.0
+def is_present(f: Forecast, m: Motion, t: float) -> bool:
+    """Whether the wearer is in the headset, by the best sign that this source gives."""
+    if f.has_motion:
+        return m.live
+    if m.worn_t > -math.inf:
+        return t - m.worn_t <= SILENT_S
+    return f.report_age_s <= REPORT_LASTS_S
 
 
 @kernel
-def _add_dose(f: Forecast, assumed: Assumed, m: Motion, elapsed_s: float, ageing: float) -> None:
-    linear = min(m.accel, assumed.max_accel_mps2) / assumed.unit_accel_mps2
-    angular = min(m.turn_rate, assumed.max_turn_dps) / assumed.unit_turn_dps
-    added = (linear + angular) * min(elapsed_s, _LONGEST_TICK_S)
-    kept = math.exp(-elapsed_s / assumed.recovery_s)
-    f.dose = added if math.isnan(f.dose) else f.dose * kept + added
-    f.dose_since_report = f.dose_since_report * kept + added
-    f.recent_dose = f.recent_dose * math.exp(-elapsed_s / assumed.recent_s) + added
-    unreported = added * ageing
-    f.doubt += (1 - f.doubt) * unreported / (unreported + assumed.doubt_dose)
-
-
-@kernel
-def _fill_terms(f: Forecast, assumed: Assumed, p_sick: float) -> None:
-    """In the order of TERMS."""
-    if f.evidence & Evidence.MOTION:
-        moving = min(f.recent_dose / (assumed.recent_s * assumed.moving_dose_rate), 1.0)
-        dose, gap, exposed, provoked = f.dose, 0.0, moving, moving
-    else:
-        # The wait between reports says how much goes unseen, and only a symptom shows that
-        # there is anything to be susceptible to.
-        moving, dose = 1.0, 0.0
-        gap = exposed = f.report_gap_s / (f.report_gap_s + assumed.reassurance_s)
-        provoked = gap * min(f.worst_report, 1.0)
-    # Steady reports level the climb between them to half its height, which rougher motion raises.
-    usual_climb = -dose * math.expm1(-f.report_gap_s / assumed.recovery_s)
-    levelled = max(usual_climb, f.dose_since_report) / 2
-    carried = f.steadiness * levelled + (1 - f.steadiness) * f.dose_since_report
-    terms = f.terms
-    terms[0] = 1.0
-    terms[1] = math.sqrt(carried / assumed.recovery_s)
-    terms[2] = f.doubt * math.sqrt(dose / assumed.recovery_s)
-    terms[3] = f.doubt * exposed
-    terms[4] = f.doubt * provoked * f.mssq / MAX_MSSQ if f.evidence & Evidence.MSSQ else 0.0
-    terms[5] = f.last_report / MAX_FMS
-    # Symptoms that eased come back while the motion lasts.
-    terms[6] = (moving * f.worst_report + (1 - moving) * f.last_report) / MAX_FMS
-    terms[7] = gap
-    terms[8] = p_sick if f.evidence & Evidence.P_SICK else 0.0
+def should_ask(f: Forecast) -> bool:
+    """Each question that goes unanswered doubles the wait for the next."""
+    if f.quiet_s < f.ask_gap_s - TICK_S / 2:
+        return False
+    now, ahead = response_now(f.exposure), response_ahead(f.exposure)
+    if worth_of_asking(f.belief, f.constants, now, ahead, f.risk) < ASK_WORTH:
+        return False
+    f.quiet_s, f.ask_gap_s = 0.0, min(2 * f.ask_gap_s, _LONGEST_ASK_GAP_S)
+    return True

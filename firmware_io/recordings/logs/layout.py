@@ -25,6 +25,7 @@ from sealegs.firmware_io.recordings.logs.columns import (
 )
 from sealegs.firmware_io.recordings.logs.header import Header
 from sealegs.firmware_io.recordings.logs.headerless import RECEIVERS, NotARecording, cycle_length
+from sealegs.firmware_io.recordings.logs.people import find_participant_column
 from sealegs.firmware_io.recordings.logs.row_parser import BLANKS, Converter
 from sealegs.firmware_io.recordings.logs.vocabulary import words_of
 from sealegs.firmware_io.recordings.options import ReadOptions
@@ -74,6 +75,7 @@ class Layout:
             _PAPER_HZ * is_paper,
             bool(self.motion),
         )
+        self.participant_column = find_participant_column(header)
 
     @cached_property
     def pose_columns(self) -> list[int]:

@@ -19,11 +19,13 @@ def is_sparse(t: Floats) -> bool:
 def with_motion_held(blocks: Iterable[Samples]) -> Iterator[Samples]:
     repeats = np.empty(0, SAMPLE)
     for samples in blocks:
-        for run in filter(len, np.split(samples, np.flatnonzero(samples["kind"] == Kind.MOTION))):
-            if run["kind"][0] == Kind.MOTION:
+        starts = np.flatnonzero(np.isin(samples["kind"], (Kind.MOTION, Kind.NEW_WEARER)))
+        for run in filter(len, np.split(samples, starts)):
+            if run["kind"][0] in (Kind.MOTION, Kind.NEW_WEARER):
                 yield repeats[repeats["t"] < run["t"][0]]
                 repeats = np.repeat(run[:1], len(_REPEATS_S))
                 repeats["t"] += _REPEATS_S
+                repeats = repeats[repeats["kind"] == Kind.MOTION]  # none for the next person
             is_due = repeats["t"] < run["t"][-1]
             yield merge(run, repeats[is_due])
             repeats = repeats[~is_due]

@@ -22,7 +22,7 @@ from sealegs.firmware_io.recordings.logs.sparse_motion import is_sparse, with_mo
 from sealegs.firmware_io.recordings.logs.timed_rows import DEVICE, TIME, RowSource
 from sealegs.firmware_io.recordings.options import ReadOptions
 from sealegs.firmware_io.recordings.plain_table import COLUMNS, FLAGS, LARGEST
-from sealegs.firmware_io.samples import SAMPLE, Contents, Kind, Samples, pose_kind
+from sealegs.firmware_io.samples import SAMPLE, Contents, Kind, Samples, make_samples, pose_kind
 
 _SLACK_S = 0.25
 _PLAIN_SLACK_S = 2.0  # a converted session keeps the order in which tracker and app were heard
@@ -65,7 +65,13 @@ class Table:
         """Samples in the order of the rows."""
         return filter(len, with_motion_held(self._logged())) if self._is_held else self._logged()
 
+    @property
+    def participants(self) -> dict[int, str]:
+        """By wearer, as far as the rows have been read."""
+        return self._source.people.by_wearer
+
     def _logged(self) -> Iterator[Samples]:
+        self._source.people.restart()
         last_t, last_rig = self._start_s, np.array([0.0, 0, 0, 0, 0, 0, 1])
         for rows in self._timed(self._source.blocks()):
             is_damaged = ~np.isfinite(rows[:, TIME])
@@ -81,8 +87,24 @@ class Table:
                 parts.append((Kind.TICK, ~is_used, rows[:, :0]))
             parts.append((Kind.CORRUPT, is_damaged, np.ones((len(rows), 1))))
             t = _carried(rows[:, TIME], np.isfinite(rows[:, TIME]), last_t)
+            samples = _interleave(t - self._origin_s, parts)
+            if self._layout.participant_column is not None:
+                samples = self._with_hand_overs(rows, parts, samples, last_t - self._origin_s)
             last_t = t[-1]
-            yield _interleave(t - self._origin_s, parts)
+            yield samples
+
+    def _with_hand_overs(
+        self, rows: Floats, parts: list[Part], samples: Samples, last_t: float
+    ) -> Samples:
+        """End each person's samples where the `participant` column names someone else."""
+        assert self._layout.participant_column is not None
+        announced = (present for kind, present, _ in parts if kind == Kind.NEW_WEARER)
+        numbers = self._source.columns(rows)(self._layout.participant_column)
+        starts = self._source.people.starts(numbers, next(announced, np.zeros(len(rows), bool)))
+        counts = np.sum([present for _, present, _ in parts], axis=0)
+        places = (np.cumsum(counts) - counts)[starts]
+        ends = make_samples(np.append(last_t, samples["t"])[places], Kind.NEW_WEARER)
+        return np.insert(samples, places, ends) if len(places) else samples
 
     def _describe_columns(self) -> str:
         layout, described = self._layout, []
@@ -94,7 +116,8 @@ class Table:
                 f"no {what}" for what in ("position", "rotation") if not getattr(track, what)
             ]
             described.append(f"{track.role} ({', '.join(names + missing)})")
-        return ", ".join([*described, *layout.signals])
+        named = _holding({"participant": layout.participant_column is not None})
+        return ", ".join([*described, *layout.signals, *named])
 
     def _settle_clock(self) -> str:
         layout, rows = self._layout, self._source.first_rows

@@ -10,6 +10,7 @@ from sealegs.base.arrays import Floats
 from sealegs.firmware_io.delimited.lines import read_chunks
 from sealegs.firmware_io.recordings.logs.clocks.repair import is_packed, unpacked
 from sealegs.firmware_io.recordings.logs.layout import Layout
+from sealegs.firmware_io.recordings.logs.people import People
 from sealegs.firmware_io.recordings.logs.pose_conventions import Columns
 from sealegs.firmware_io.recordings.logs.row_parser import RowParser
 from sealegs.firmware_io.recordings.plain_table import LARGEST
@@ -27,7 +28,10 @@ class RowSource:
             converters[devices.column] = devices.converter()
         needed = {*layout.pose_columns, *timing.columns, *converters}
         optional = {*(column for column, _ in layout.signals.values()), *layout.events.values()}
-        wanted = sorted(needed | optional)
+        self.people = People()
+        if layout.participant_column is not None:
+            converters[layout.participant_column] = self.people.number_of
+        wanted = sorted(needed | optional | converters.keys())
         self._places = {column: place for place, column in enumerate(wanted, DEVICE + 1)}
         self._parser = RowParser(layout.header, wanted, converters, reach=max(needed, default=0))
         self._first = [self._parser.parse(text) for text in islice(self._chunks(), _FIRST_CHUNKS)]

@@ -81,13 +81,14 @@ def _measure(args: argparse.Namespace) -> results.Result:
     from sealegs.sim.bench.observer import start_up
 
     Settings(update_hz=args.update_hz)  # refuses a bad rate before the wait
-    features = load_model(args.model).features
+    model = load_model(args.model)
+    features = model.features
     seconds = features.window_s + args.seconds + 0.5
     load: Load
     if args.recording:
         recording = open_recording(args.recording, read_options_from(args))
         log.info(f"{args.recording}: {recording.description}")
-        check_contents(features, recording.contents)
+        check_contents(model, recording.contents)
         load = AppLoad(recording.samples(), args.recording.name, seconds)
     else:
         load = TrackerLoad(

@@ -10,9 +10,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--speed",
         dest="time_scale",
         type=positive,
-        default=15,
+        default=25,
         metavar="N",
-        help="times real time (default 15)",
+        help="times real time (default 25)",
     )
     add_output_arguments(parser)
 

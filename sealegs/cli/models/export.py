@@ -98,8 +98,7 @@ def run(args: argparse.Namespace) -> None:
     read_options = read_options_from(args)
 
     load_tensorflow()
-    from sealegs.edge.model.file import Card, Model
-    from sealegs.edge.model.forecast import shipped_forecast
+    from sealegs.edge.model.file import Card, Model, shipped_forecast
     from sealegs.model_export.imported.keras_file import load_keras, require_rows
     from sealegs.model_export.imported.windows import split_windows
     from sealegs.model_export.tflite.quantise import quantise

@@ -61,9 +61,7 @@ def _outcome(model: "Model", path: Path) -> str:
         f"The forecast is fitted on: {model.forecast['card']['data']}",
     ]
     if card.skill != "shown":
-        lines.insert(
-            2, "That is no proof of skill, so p_sick is the base rate and raises no alert."
-        )
+        lines.insert(2, "That is no proof of skill, so the model gives a score but no p_sick.")
     if card.demo_only:
         lines.insert(2, "The sickness was simulated, so the card marks the model as a demo.")
     return "\n".join(lines)

@@ -48,7 +48,7 @@ def run(args: argparse.Namespace) -> None:
 
 def _one_headset(recording: "Recording", chosen: int | None) -> Iterator["Samples"]:
     """The chosen wearer's samples, or everyone's if they took turns. A table has one clock."""
-    from sealegs.firmware_io.recordings.recording import without_hand_over
+    from sealegs.firmware_io.samples import without_hand_over
 
     path, wearers, current, overlap = recording.path, set[int](), None, False
     for wearer, samples in recording.blocks():

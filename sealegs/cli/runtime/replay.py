@@ -2,12 +2,14 @@
 
 import argparse
 import os
+from dataclasses import replace
 from pathlib import Path
 
 from sealegs.base.errors import UsageError
 from sealegs.cli.options import (
     add_output_arguments,
     add_pipeline_arguments,
+    add_profiles_argument,
     add_read_arguments,
     flag_config,
     positive,
@@ -29,6 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--jobs", type=int, default=os.cpu_count(), metavar="N", help="files to work on at once"
     )
+    add_profiles_argument(parser)
     add_pipeline_arguments(parser)
     add_read_arguments(parser)
 
@@ -41,9 +44,10 @@ def run(args: argparse.Namespace) -> int:
         if target.exists() and any(path.exists() and target.samefile(path) for path in args.files):
             raise UsageError(f"{target} is one of the recordings. Emit to another file.")
     config = flag_config(args)
-    targets = Targets(config, live=False)  # a file's targets are for `run` alone
+    targets = Targets(config, live=False)
     try:
-        config = config.with_file(args.config)
+        # A file's targets and profiles are for `run` alone.
+        config = replace(config.with_file(args.config), profiles=args.profiles, starts_rested=True)
         return 0 if replay_files(args.files, config, targets, args.pace, args.jobs) else 1
     finally:
         targets.close()

@@ -5,6 +5,7 @@ import argparse
 from sealegs.cli.options import (
     add_output_arguments,
     add_pipeline_arguments,
+    add_profiles_argument,
     add_source_arguments,
     run_config,
 )
@@ -14,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_source_arguments(parser)
     add_output_arguments(parser)
     parser.add_argument("--record", metavar="PATH", help="save the raw input to a file or folder")
+    add_profiles_argument(parser)
     add_pipeline_arguments(parser)
 
 

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from sealegs.base.arrays import new_state
 from sealegs.base.jit import kernel
 from sealegs.edge.kernels.sickness.alerts import Alerts, Thresholds, start_alerts, step_alerts
+from sealegs.edge.kernels.sickness.forecast import Forecast
 from sealegs.firmware_io.samples import Kind, make_samples, merge
 from tests.support.streams import events_of, of_type
 
@@ -15,19 +16,23 @@ NAN = math.nan
 
 
 @kernel
-def _follow(alerts, thresholds, probabilities, step_s, out):
-    a = alerts[0]
+def _follow(alerts, thresholds, forecast, probabilities, step_s, out):
+    a, f = alerts[0], forecast[0]
     start_alerts(a)
+    f.provoked_s = 100.0
     for i in range(len(probabilities)):
-        out[0, i] = step_alerts(a, thresholds[0], probabilities[i], step_s)
-        out[1, i], out[2, i] = a.level, a.mitigation
+        f.risk = probabilities[i]
+        out[0, i] = step_alerts(a, thresholds[0], f, step_s)
+        out[1, i], out[2, i] = a.level, a.strength
 
 
 def follow(probabilities, step_s=0.1, thresholds=(0.4, 0.7, 0.1)):
     """Whether the level changed, the level and the mitigation at each step."""
     limits, out = new_state(Thresholds), np.empty((3, len(probabilities)))
     limits[0] = thresholds
-    _follow(new_state(Alerts), limits, np.array(probabilities, float), step_s, out)
+    _follow(
+        new_state(Alerts), limits, new_state(Forecast), np.array(probabilities, float), step_s, out
+    )
     return out
 
 
@@ -65,5 +70,5 @@ def test_steady_reports_under_steady_motion_do_not_flap(fms):
     motion = make_samples(np.arange(0, 600, 0.5), Kind.MOTION, [[3, 2, 40]])
     events = events_of(merge(motion, make_samples(np.arange(0, 600, 60), Kind.REPORT, [[fms]])))
     assert len([alert for alert in of_type(events, "alert") if alert.t > 121]) <= 1
-    mitigation = [e.mitigation for e in of_type(events, "estimate") if e.t > 130]
+    mitigation = [e.mitigation for e in of_type(events, "estimate") if e.t > 190]
     assert (mitigation - np.minimum.accumulate(mitigation)).max() < 0.1

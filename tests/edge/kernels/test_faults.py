@@ -7,7 +7,7 @@ from sealegs.base.conventions import AXES
 from sealegs.firmware_io.poses import angles_deg
 from sealegs.firmware_io.samples import Kind, make_samples, merge
 from tests.support.streams import (
-    assert_p_sick_varies,
+    assert_score_varies,
     body_samples,
     events_of,
     of_type,
@@ -35,7 +35,7 @@ def run(poses_or_samples):
 
 def assert_unswung(events, clean, tolerance=0.03):
     found, expected = p_sick(events), p_sick(run(clean))
-    assert_p_sick_varies(events)
+    assert_score_varies(events)
     assert found.keys() == expected.keys()
     assert max(abs(found[t] - expected[t]) for t in found) <= tolerance
     assert state_changes(events) == ["warming_up", "tracking"]
@@ -72,7 +72,7 @@ def test_quaternion_sign_flips_change_nothing(poses):
     flipped[::3, :, 3:] *= -1
     events = run(flipped)
     assert events == run(poses)
-    assert_p_sick_varies(events)
+    assert_score_varies(events)
 
 
 def test_a_hemisphere_flip_is_undone(poses):
@@ -80,7 +80,7 @@ def test_a_hemisphere_flip_is_undone(poses):
     flipped[AT : AT + 900, 0, :3] *= -1
     events = run(flipped)
     assert events == run(poses)
-    assert_p_sick_varies(events)
+    assert_score_varies(events)
 
 
 @pytest.mark.parametrize(("shift_m", "announced"), [(0.8, False), (0.06, False), (0.02, True)])

@@ -6,20 +6,14 @@ import msgpack
 import pytest
 
 from tests.support.live_runs import STOPPED_CLOCK, App, Run
-from tests.support.streams import (
-    assert_p_sick_varies,
-    events_of,
-    head_samples,
-    of_type,
-    varying_model,
-)
+from tests.support.streams import assert_score_varies, events_of, head_samples, of_type
 
 pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
-def urls(varying_model_file):
-    with Run("udp://:0", "tcp://:0", "--model", varying_model_file, program=STOPPED_CLOCK) as run:
+def urls():
+    with Run("udp://:0", "tcp://:0", program=STOPPED_CLOCK) as run:
         yield {"udp": run.app_url(), "tcp": run.app_url()}
         run.stop()
 
@@ -33,6 +27,7 @@ def test_events_return_to_the_sender(urls, scheme):
             "risk",
             "dose",
             "mitigation",
+            "score",
         ]
         app.drive(0, 200, device=f"{scheme} rider")
         assert app.until("status")["device"] == f"{scheme} rider"
@@ -43,10 +38,10 @@ def test_an_app_can_supply_the_poses(urls):
     with App(urls["tcp"]) as app:
         for t, _, pose in head_samples(41, rate_hz=30).tolist():
             app.send(t=t, head=list(pose), device="poses")
-        estimates = [app.until("estimate") for _ in range(20)]
-    expected = of_type(events_of(head_samples(41, rate_hz=30), varying_model()), "estimate")[:20]
-    assert [e["p_sick"] for e in estimates] == pytest.approx([e.p_sick for e in expected], abs=1e-6)
-    assert_p_sick_varies(estimates)
+        estimates = [app.until("estimate") for _ in range(39)]
+    expected = of_type(events_of(head_samples(41, rate_hz=30)), "estimate")[:39]
+    assert [e["score"] for e in estimates] == pytest.approx([e.score for e in expected], abs=1e-6)
+    assert_score_varies(estimates)
 
 
 def test_a_headset_keeps_its_dose_on_a_new_port_until_a_new_wearer(urls):

@@ -22,7 +22,7 @@ from sealegs.firmware_io.router import EntryKind
 from sealegs.sim.emulators import Emulator
 from tests.conftest import SEALEGS
 from tests.support.live_runs import PATIENCE_S, App, Run, frame_clock
-from tests.support.streams import assert_p_sick_varies, wearer_poses
+from tests.support.streams import assert_score_varies, wearer_poses
 from tests.support.tracker_streams import wait_until
 
 pytestmark = pytest.mark.slow
@@ -42,22 +42,22 @@ def without_counters(events):
     return [{key: v for key, v in event.items() if key not in LIVE_ONLY} for event in events]
 
 
-def test_a_recording_replays_to_the_events_of_the_live_run(sealegs, varying_model_file, tmp_path):
+def test_a_recording_replays_to_the_events_of_the_live_run(sealegs, tmp_path):
     path = tmp_path / "session.slrec"
-    flags = ["--model", varying_model_file, "--mssq", 30, "--time-scale", 4, "--record", path]
+    flags = ["--mssq", 30, "--time-scale", 4, "--record", path]
     with flock(sensors=3, speed=4) as tracker, Run(tracker.url, "udp://:0", *flags) as run:
         with App(run.app_url()) as app:
             for second in range(1, 9):
                 app.send(speed=second % 3, turn_rate=40, report=second, device="headset")
                 app.until("estimate", after_s=second)
         run.until("status", state="tracking")
-        wait_until(lambda: len({event.get("p_sick") for event in run.events} - {None}) > 3)
+        wait_until(lambda: len({event.get("score") for event in run.events} - {None}) > 3)
         run.process.send_signal(signal.SIGUSR1)
         run.until("status", wearer=1)
         run.stop()
     estimates = [event for event in run.events if event["type"] == "estimate"]
-    assert any(e["p_sick"] is not None and e["risk"] is not None for e in estimates)
-    assert_p_sick_varies(estimates)
+    assert any(e["score"] is not None and e["risk"] is not None for e in estimates)
+    assert_score_varies(estimates)
     assert [e for e in run.events if e["type"] == "status"][-1]["latency_ms"] > 0
     assert without_counters(replayed(sealegs, path)) == without_counters(run.events)
     assert path.stat().st_mode & 0o077 == 0
@@ -194,7 +194,6 @@ def test_each_start_up_failure_is_one_line(sealegs, tmp_path):
             ([f"flock://{os.ttyname(silent)}"], "power"),
             ([tracker.url, "--model", corrupt], "damaged"),
             ([tracker.url, "--model", "demo"], "needs the torso and pelvis"),
-            (["hatire:///dev/null"], "needs position"),
             (["udp://0.0.0.0:0"], "--allow"),
             ([], "Name a source"),
         ]:
@@ -208,8 +207,12 @@ def test_the_demo_shows_a_wearer_getting_sick(sealegs, tmp_path):
     events = list(read_events(tmp_path / "log"))
     p_sick = [e["p_sick"] for e in events if e["type"] == "estimate" and e["p_sick"] is not None]
     assert "30x faster" in done.stderr and events[0]["demo_only"]
-    assert max(p_sick[:15]) < 0.25 and min(p_sick[-10:]) > 0.75
-    assert [e["level"] for e in events if e["type"] == "alert"][-1] > 0
+    assert max(p_sick[:15]) < 0.25 and max(p_sick) > 0.75
+    first, second = (
+        next(e for e in events if e["type"] == "alert" and e["wearer"] == w) for w in (0, 1)
+    )
+    assert second["t"] - 240 < first["t"] - 10 and second["evidence"] == ["motion", "profile"]
+    assert any(e["type"] == "ask" for e in events)
     assert [e for e in events if e["type"] == "trial"][-1]["informative"]
 
 

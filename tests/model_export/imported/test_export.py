@@ -12,8 +12,7 @@ from scipy.spatial.transform import Rotation
 from sealegs.base.errors import ModelError
 from sealegs.cli.main import main
 from sealegs.edge.model.features import channels_of
-from sealegs.edge.model.file import load_model
-from sealegs.edge.model.forecast import shipped_forecast
+from sealegs.edge.model.file import load_model, shipped_forecast
 from sealegs.edge.pipeline import Pipeline
 from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import Kind, make_samples, merge

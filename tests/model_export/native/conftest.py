@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from sealegs.edge.model.file import load_model
 from sealegs.edge.pipeline import Pipeline
 from sealegs.edge.settings import Settings
 from sealegs.firmware_io.recordings.plain_table import write_plain
@@ -12,7 +13,7 @@ from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
 from sealegs.model_export.native.build import Build
 from sealegs.model_export.native.targets import TARGETS
-from tests.support.streams import assert_p_sick_varies, poses_of, varying_model, wearer_poses
+from tests.support.streams import assert_score_varies, poses_of, wearer_poses
 from tools.figures.native import QUEST_RECORDING
 
 # Not the defaults, so that a library which ignored its settings would differ from Python.
@@ -38,13 +39,13 @@ def require(*tools):
 def python_events(model, samples):
     pipeline = Pipeline(model, SETTINGS)
     events = pipeline.push(samples) + pipeline.finish()
-    assert_p_sick_varies(events)
+    assert_score_varies(events)
     return events
 
 
 def assert_close(worst):
     """The tolerance that docs/quest.md states. XNNPACK rounds otherwise than the reference."""
-    assert worst.pop("p_sick", 0) <= 4 / 256
+    assert worst.pop("score", 0) <= 4 / 256
     assert max(worst.values()) <= 1e-6, worst
 
 
@@ -75,7 +76,7 @@ def ride_samples():
 
 @pytest.fixture(scope="session")
 def model():
-    return varying_model()
+    return load_model()
 
 
 @pytest.fixture(scope="session")
@@ -113,5 +114,5 @@ def replayed(request, model):
     table = request.getfixturevalue(request.param)
     events = python_events(model, open_recording(table).samples())
     if request.param == "ride_table":
-        assert {event.type for event in events} == {"estimate", "trial", "alert", "status"}
+        assert {event.type for event in events} >= {"estimate", "trial", "alert", "status"}
     return table, events

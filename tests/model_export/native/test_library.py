@@ -26,7 +26,7 @@ from sealegs.firmware_io.samples import Contents, Kind
 from sealegs.model_export.native.linker import MATHS_IMPORTS, MEMORY_IMPORTS, link
 from sealegs.model_export.native.targets import TARGETS
 from tests.model_export.native.conftest import require, ride_samples
-from tests.support.streams import assert_p_sick_varies, body_samples, wearer_poses
+from tests.support.streams import assert_score_varies, body_samples, of_type, wearer_poses
 from tools.figures.native import compile_replay, differences, linkage, run_replay
 
 pytestmark = pytest.mark.slow
@@ -72,7 +72,7 @@ class Library:
 
 
 def estimates(events):
-    return [(t, *struct.unpack_from("4d", rest)) for kind, _, t, _, rest in events if kind == 0]
+    return [(t, *struct.unpack_from("5d", rest)) for kind, _, t, _, rest in events if kind == 0]
 
 
 @pytest.fixture
@@ -122,6 +122,8 @@ def test_every_function_checks_the_state(library):
         ("push_mssq", 0.0, 1.0),
         ("push_signal", 0.0, 0),
         ("pull_event", library.event),
+        ("save_profile", 0.0, (ctypes.c_uint64 * 15)()),
+        ("restore_profile", 0.0, (ctypes.c_uint64 * 15)()),
     ]
     odd, blank = ctypes.c_void_p(library.state.value + 4), np.zeros_like(library.memory)
     for call in [("init", library.size, 0), *calls]:
@@ -178,7 +180,7 @@ def test_reset_and_a_new_wearer_each_start_afresh(library):
     second = library.drive(20.0, 20)
     assert {event[1] for event in second} == {1}
     np.testing.assert_allclose(
-        np.array(estimates(second)) - [20, 0, 0, 0, 0], estimates(first), atol=1e-9
+        np.array(estimates(second)) - [20, 0, 0, 0, 0, 0], estimates(first), atol=1e-9
     )
     library.drive(40.0, 5, pulls=False)
     library.call("reset")
@@ -197,7 +199,7 @@ def test_declared_axes_give_the_same_events(libraries, library, name):
             assert each.pose(float(sample["t"]), int(sample["kind"]), pose) == each.OK
     events = library.pull()
     assert other.pull() == events
-    assert len({p_sick for _, p_sick, *_ in estimates(events) if not math.isnan(p_sick)}) > 3
+    assert len({score for *_, score in estimates(events) if not math.isnan(score)}) > 3
 
 
 def test_wild_input_stays_inside_the_state(library):
@@ -236,7 +238,7 @@ def test_the_command_builds_three_sensors_with_a_plain_install(sealegs, tmp_path
     expected = pipeline.push(open_recording(table).samples()) + pipeline.finish()
     events = run_replay(compile_replay(out, "linux-x86_64"), table)[0]
     assert differences(events, expected, demo)["p_sick"] <= 0.03
-    assert_p_sick_varies(expected)
+    assert_score_varies(expected)
 
 
 def test_what_cannot_be_built_is_refused_at_once(sealegs, tmp_path):
@@ -250,3 +252,35 @@ def test_what_cannot_be_built_is_refused_at_once(sealegs, tmp_path):
     for reason, done in refusals.items():
         assert reason in done.stderr
     assert not (tmp_path / "out").exists()
+
+
+def test_a_profile_passes_between_the_library_and_python(library):
+    library.call("push_report", 0.0, 15.0)
+    library.drive(0.0, 60)
+    profile = (ctypes.c_uint64 * 15)()
+    assert library.call("save_profile", 1.8e9, profile) == library.OK
+    pipeline = Pipeline()
+    pipeline.restore_profile(bytes(profile), 1.8e9 + 60)
+    events = [e for i in range(30) for e in pipeline.push_motion(i / 10, 3.0, 2.0, 40.0)]
+
+    library.call("reset")
+    assert library.call("restore_profile", 1.8e9 + 60, profile) == library.OK
+    risk = {t: risk for t, _, risk, *_ in estimates(library.drive(0.0, 3))}
+    assert risk[2.0] == pytest.approx(of_type(events, "estimate")[-1].risk) and risk[2.0] > 0.6
+    profile[9] ^= 1
+    assert library.call("restore_profile", 1.8e9, profile) == library.ERROR_BAD_PROFILE
+    assert library.call("restore_profile", 1.8e9, None) == library.ERROR_NULL
+    assert library.call("save_profile", math.nan, profile) == library.ERROR_BAD_VALUE
+
+
+def test_mitigation_can_be_read_in_every_frame(library):
+    library.c.sealegs_mitigation.restype = ctypes.c_double
+    library.call("push_report", 0.0, 19.0)
+    read = []
+    for frame in range(72 * 14):
+        library.call("push_motion", frame / 72, 3.0 * (not 10 < frame / 72 < 13), math.nan, 0.0)
+        read.append(library.call("mitigation"))
+    assert (read[72 * 10], read[72 * 11], read[int(72 * 13.3)]) == pytest.approx(
+        (1, 0, 1), abs=0.05
+    )
+    assert library.call("mitigation", state=None) == 0

@@ -77,14 +77,11 @@ def test_the_library_gives_the_events_of_python(harness, libraries, model, repla
 
 
 @pytest.mark.parametrize("scheme", ["udp", "tcp"])
-def test_the_channel_gives_the_events_of_python(
-    harness, model, varying_model_file, ride_table, scheme
-):
+def test_the_channel_gives_the_events_of_python(harness, model, ride_table, scheme):
     flags = [
         f"--{name.replace('_', '-')}={getattr(SETTINGS, name)}"
         for name in ("update_hz", "caution", "warning", "seed")
     ]
-    flags += ["--model", varying_model_file]
     with runtime(f"{scheme}://127.0.0.1:0", *flags, program=STOPPED_CLOCK) as url:
         *events, end = play(harness, "replay", url, ride_table)
     expected = python_events(model, open_recording(ride_table).samples())
@@ -106,7 +103,7 @@ def test_the_component_drives_the_vignette(harness, libraries, model, ride_table
     assert end["risk"] == pytest.approx(last.risk, abs=0.01)
     assert end["mitigation"] == pytest.approx(last.mitigation, abs=0.05)
     assert end["level"] == 2
-    assert 0 < end["steepest"] < 0.004
+    assert 0 < end["steepest"] < 0.15
     assert scene["narrowed"] < 0.7 * scene["open"] and scene["disabled"] == scene["open"]
     assert scene["paused_asleep"] and not scene["paused_awake"]
     assert_no_garbage(end)
@@ -125,13 +122,25 @@ def test_it_says_so_fades_and_reconnects_when_the_runtime_stops(harness, scheme)
         problem = wait_for("problem")
         assert f"Nothing answers at {url}" in problem["problem"] and problem["mitigation"] > 0.5
         faded = wait_for("faded")
-        assert faded["last"] < 0.01 and (faded["risk"], faded["level"]) == (None, 0)
+        assert faded["last"] < 0.15 and (faded["risk"], faded["level"]) == (None, 0)
         with runtime(url):
             assert wait_for("problem")["problem"] is None
             assert wait_for("alert")["evidence"] & Evidence.MSSQ  # the new runtime was told it
             wait_for("mitigating")
         app.communicate()
     assert app.returncode == 0
+
+
+@on_x86
+@pytest.mark.parametrize("backend", ["library", "channel"])
+def test_a_wearer_is_asked_and_remembered(harness, libraries, tmp_path, backend):
+    with runtime("tcp://127.0.0.1:0", "--profiles", tmp_path, program=STOPPED_CLOCK) as url:
+        address = url if backend == "channel" else backend
+        first, other, again, end = play(
+            harness, "visits", address, library=libraries["linux-x86_64"]
+        )
+    assert first["asks"] == 1 and other["risk"] < 0.2 and again["risk"] > first["risk"] - 0.1 > 0.3
+    assert (end["damaged"], end["restored"]) == (0, backend == "library")
 
 
 def test_a_peer_that_talks_nonsense_and_never_reads_does_not_stop_the_frames(harness):

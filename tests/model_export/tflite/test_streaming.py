@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 
 from sealegs.edge.model.features import Features
-from sealegs.edge.model.file import Card, Model
-from sealegs.edge.model.forecast import shipped_forecast
+from sealegs.edge.model.file import Card, Model, shipped_forecast
 from sealegs.edge.pipeline import Pipeline
 from sealegs.firmware_io.samples import Kind, make_samples
 from sealegs.model_export.data.examples import network_inputs

@@ -2,6 +2,7 @@
 //   replay ADDRESS TABLE   a plain table through a Session; prints its events and what it allocated
 //   scene ADDRESS TABLE    the same through the component and the vignette, on the stubs
 //   live ADDRESS           a sick rider on a fast clock until stdin closes; prints each change
+//   visits ADDRESS         a sick wearer, a new one, and the first again; prints each one's risk
 //   rush ADDRESS [wait]    many frames, as fast as they go; with wait, only once an event has come
 using System;
 using System.Collections.Generic;
@@ -42,6 +43,7 @@ static class Harness
             else session.UseChannel(words[1], "Kopfhörer 1");
             if (words[0] == "replay") Replay(session, ReadTable(words[2]), words[1] != "library");
             if (words[0] == "live") Live(session);
+            if (words[0] == "visits") Visits(session, words[1] != "library");
             if (words[0] == "rush") Rush(session, words.Length > 2);
         }
     }
@@ -148,6 +150,34 @@ static class Harness
             session.Step(new Frame { Time = i / 30.0, Speed = 3, Accel = 2, TurnRate = double.NaN });
             Thread.Sleep(2);
         }
+    }
+
+    static void Visits(Session session, bool isChannel)
+    {
+        int asks = 0, frames = 0;
+        double heardTime = 0;
+        session.RatingWanted += () => asks++;
+        session.EventReceived += next => heardTime = next.Time;
+        Action<string, int> visit = (name, seconds) =>
+        {
+            session.SetParticipant(name);
+            for (int end = frames + 10 * seconds; frames < end; frames++)
+                do
+                {
+                    session.Step(new Frame { Time = frames / 10.0, Speed = 3, TurnRate = 40 });
+                    if (isChannel) Thread.Sleep(1);
+                }
+                while (isChannel && (!IsAnswered(session) || frames / 10.0 > heardTime + 2));
+            Print("visit", new { session.Risk, asks });
+        };
+        visit("Zoë", 100);
+        byte[] profile = session.SaveProfile();
+        session.NewWearer();
+        visit("other", 5);
+        session.NewWearer();
+        bool damaged = session.RestoreProfile(new byte[120]), restored = session.RestoreProfile(profile);
+        visit("Zoë", 5);
+        Print("end", new { damaged, restored });
     }
 
     static void Rush(Session session, bool waits)

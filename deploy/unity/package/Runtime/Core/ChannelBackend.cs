@@ -1,13 +1,10 @@
 using System;
-using System.Linq;
-using System.Text;
 
 namespace Sealegs
 {
     /// <summary>The runtime in `sealegs run`, on this machine or another, over the app channel.</summary>
     sealed class ChannelBackend : IBackend
     {
-        const int MaxDeviceLength = 64;
         // An uncapped Editor can outrun the runtime's limit of 1000 messages a second.
         const double ShortestFrameSeconds = 0.002;
 
@@ -20,10 +17,7 @@ namespace Sealegs
 
         public ChannelBackend(string url, string device)
         {
-            if (device.Length > MaxDeviceLength || device.Any(char.IsControl))
-                throw new ArgumentException(
-                    $"The device name must be one line of up to {MaxDeviceLength} characters.");
-            this.device = Encoding.UTF8.GetBytes(device);
+            this.device = ChannelFormat.Name(device, "device");
             link = new Link(url);
             SilenceAdvice = $"Nothing answers at {url}. Start `sealegs run {url}`, " +
                 "with --allow if this app is on another machine.";

@@ -1,3 +1,5 @@
+using System;
+using System.Linq;
 using System.Text;
 
 namespace Sealegs
@@ -5,13 +7,23 @@ namespace Sealegs
     /// <summary>The messages that an app sends on the app channel.</summary>
     static class ChannelFormat
     {
+        const int MaxNameLength = 64;
+
         static readonly byte[] UnityAxes = Encoding.UTF8.GetBytes("unity");
+
+        /// <summary>The name of a device or participant, as a message carries it.</summary>
+        public static byte[] Name(string name, string of)
+        {
+            if (name.Length <= MaxNameLength && !name.Any(char.IsControl)) return Encoding.UTF8.GetBytes(name);
+            throw new ArgumentException($"The {of} name must be one line of up to {MaxNameLength} characters.");
+        }
 
         /// <summary>Adds a frame to a map that holds only the device's name.</summary>
         public static void Write(MsgpackWriter writer, ref Frame frame, ref Notices notices)
         {
             writer.Key("axes").Text(UnityAxes);
             Write(writer, "t", frame.Time);
+            if (notices.Participant != null) writer.Key("participant").Text(notices.Participant);
             if (notices.NewWearer) writer.Key("new_wearer").Flag(true);
             if (notices.Recentre) writer.Key("recentre").Flag(true);
             if (notices.Teleport) writer.Key("teleport").Flag(true);

@@ -4,12 +4,12 @@ using System.Runtime.InteropServices;
 
 namespace Sealegs
 {
-    public enum EventKind { Estimate = 0, Trial = 1, Alert = 2, Status = 3 }
+    public enum EventKind { Estimate = 0, Trial = 1, Alert = 2, Status = 3, Ask = 4 }
 
     public enum AlertLevel { Clear = 0, Caution = 1, Warning = 2 }
 
     [Flags]
-    public enum Evidence { None = 0, Motion = 1, Mssq = 2, Report = 4, PSick = 8 }
+    public enum Evidence { None = 0, Motion = 1, Mssq = 2, Report = 4, PSick = 8, Time = 16, Profile = 32 }
 
     public enum TrackingState { Waiting = 0, WarmingUp = 1, Tracking = 2, Lost = 3, Paused = 4 }
 
@@ -17,7 +17,7 @@ namespace Sealegs
     [StructLayout(LayoutKind.Explicit)]
     public struct Estimate
     {
-        /// <summary>the network's probability that the wearer is sick now</summary>
+        /// <summary>from a network with skill: that they are sick now</summary>
         [FieldOffset(0)] public double PSick;
         /// <summary>the probability of an FMS of 8 or more, 30 s from now</summary>
         [FieldOffset(8)] public double Risk;
@@ -25,6 +25,8 @@ namespace Sealegs
         [FieldOffset(16)] public double Dose;
         /// <summary>0 to 1, always known: how strong comfort measures should be</summary>
         [FieldOffset(24)] public double Mitigation;
+        /// <summary>the network's raw output, with or without skill</summary>
+        [FieldOffset(32)] public double Score;
     }
 
     /// <summary>Sent every 8 s in which both an action and an outcome are known.</summary>
@@ -77,6 +79,14 @@ namespace Sealegs
         [FieldOffset(32)] public long Corrupt;
     }
 
+    /// <summary>Sent when a rating from the wearer would be worth the interruption; at most one a minute.</summary>
+    [StructLayout(LayoutKind.Explicit)]
+    public struct Ask
+    {
+        /// <summary>the risk without that rating</summary>
+        [FieldOffset(0)] public double Risk;
+    }
+
     /// <summary>One event. Kind says which of the fields after Time it holds.</summary>
     [StructLayout(LayoutKind.Explicit, Size = 96)]
     public struct RuntimeEvent
@@ -88,12 +98,13 @@ namespace Sealegs
         [FieldOffset(24)] public Trial Trial;
         [FieldOffset(24)] public Alert Alert;
         [FieldOffset(24)] public Status Status;
+        [FieldOffset(24)] public Ask Ask;
     }
 
     static class EventReader
     {
-        static readonly string[] EventKindWords = { "estimate", "trial", "alert", "status" };
-        static readonly string[] EvidenceWords = { "motion", "mssq", "report", "p_sick" };
+        static readonly string[] EventKindWords = { "estimate", "trial", "alert", "status", "ask" };
+        static readonly string[] EvidenceWords = { "motion", "mssq", "report", "p_sick", "time", "profile" };
         static readonly string[] TrackingStateWords = { "waiting", "warming_up", "tracking", "lost", "paused" };
 
         /// <summary>False for `hello` and unknown types. Later fields are ignored.</summary>
@@ -111,6 +122,7 @@ namespace Sealegs
                     next.Estimate.Risk = (double)reader.Number();
                     next.Estimate.Dose = (double)reader.Number();
                     next.Estimate.Mitigation = (double)reader.Number();
+                    next.Estimate.Score = (double)reader.Number();
                     break;
                 case EventKind.Trial:
                     next.Trial.Action = (int)reader.Number();
@@ -134,6 +146,9 @@ namespace Sealegs
                     next.Status.Level = (AlertLevel)reader.Number();
                     next.Status.Dropped = (long)reader.Number();
                     next.Status.Corrupt = (long)reader.Number();
+                    break;
+                case EventKind.Ask:
+                    next.Ask.Risk = (double)reader.Number();
                     break;
                 default: return false;
             }

@@ -31,5 +31,6 @@ namespace Sealegs
         public bool NewWearer, Recentre, Teleport;
         public bool? Pause;
         public double? Report, Mssq;
+        public byte[] Participant; // UTF-8
     }
 }

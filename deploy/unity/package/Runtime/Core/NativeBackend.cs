@@ -9,12 +9,15 @@ namespace Sealegs
         const string Library = "sealegs";
         const int UnityAxes = 1;
 
+        const int ProfileBytes = 120;
+
         enum Role { Head = 0, LeftHand = 3, RightHand = 4, Rig = 5 }
 
         enum Signal { Tick, Recentre, Teleport, Pause, Resume, NewWearer }
 
         // The state holds no pointers, so the collector is free to move it between calls.
         readonly ulong[] state;
+        double lastTime;
 
         public NativeBackend()
         {
@@ -30,8 +33,9 @@ namespace Sealegs
         // The only error left is a value that is not finite, which is as good as one not given.
         public bool Send(ref Frame frame, ref Notices notices)
         {
+            StartAnnouncedWearer(ref notices);
             double t = frame.Time;
-            if (notices.NewWearer) Push(t, Signal.NewWearer);
+            if (double.IsFinite(t)) lastTime = t;
             if (notices.Pause.HasValue) Push(t, notices.Pause.Value ? Signal.Pause : Signal.Resume);
             if (notices.Recentre) Push(t, Signal.Recentre);
             if (notices.Teleport) Push(t, Signal.Teleport);
@@ -50,7 +54,36 @@ namespace Sealegs
 
         public bool Pull(out RuntimeEvent next) => sealegs_pull_event(ref state[0], out next) > 0;
 
+        public double Mitigation => sealegs_mitigation(ref state[0]);
+
+        public byte[] SaveProfile(ref Notices notices)
+        {
+            StartAnnouncedWearer(ref notices);
+            var words = new ulong[ProfileBytes / sizeof(ulong)];
+            sealegs_save_profile(ref state[0], UnixSeconds, ref words[0]);
+            var profile = new byte[ProfileBytes];
+            Buffer.BlockCopy(words, 0, profile, 0, ProfileBytes);
+            return profile;
+        }
+
+        public bool RestoreProfile(byte[] profile, ref Notices notices)
+        {
+            if (profile == null || profile.Length != ProfileBytes) return false;
+            StartAnnouncedWearer(ref notices);
+            var words = new ulong[ProfileBytes / sizeof(ulong)];
+            Buffer.BlockCopy(profile, 0, words, 0, ProfileBytes);
+            return sealegs_restore_profile(ref state[0], UnixSeconds, ref words[0]) == 0;
+        }
+
         public void Dispose() { }
+
+        static double UnixSeconds => DateTimeOffset.UtcNow.ToUnixTimeMilliseconds() / 1000.0;
+
+        void StartAnnouncedWearer(ref Notices notices)
+        {
+            if (notices.NewWearer) Push(lastTime, Signal.NewWearer);
+            notices.NewWearer = false;
+        }
 
         void Push(double t, Signal signal) => sealegs_push_signal(ref state[0], t, signal);
 
@@ -84,5 +117,14 @@ namespace Sealegs
 
         [DllImport(Library)]
         static extern int sealegs_pull_event(ref ulong state, out RuntimeEvent next);
+
+        [DllImport(Library)]
+        static extern double sealegs_mitigation(ref ulong state);
+
+        [DllImport(Library)]
+        static extern int sealegs_save_profile(ref ulong state, double nowUnixSeconds, ref ulong profile);
+
+        [DllImport(Library)]
+        static extern int sealegs_restore_profile(ref ulong state, double nowUnixSeconds, ref ulong profile);
     }
 }

@@ -10,7 +10,7 @@ namespace Sealegs
     {
         internal const double SilenceSeconds = 6.5; // a status is due every 5 s
         const double StaleEstimateSeconds = 11; // and an estimate at least every 10 s
-        const double GlidePerSecond = 0.25;
+        const double GlidePerSecond = 4; // between the estimates that come over the app channel
         const double LongestFrameSeconds = 0.25; // a stalled app is no sign of a silent runtime
         const int MaxEventsPerFrame = 256;
 
@@ -25,13 +25,16 @@ namespace Sealegs
         public event Action<AlertLevel> AlertChanged;
         public event Action<string> ProblemChanged;
 
+        /// <summary>A rating would be worth the interruption now. Ask, and call <see cref="Report"/>.</summary>
+        public event Action RatingWanted;
+
         /// <summary>Every event as the runtime gave it, for logs and studies.</summary>
         public event Action<RuntimeEvent> EventReceived;
 
         /// <summary>The probability of feeling sick 30 s from now, or NaN when it is not known.</summary>
         public float Risk { get; private set; } = float.NaN;
 
-        /// <summary>How strongly to apply comfort measures, 0 to 1. It glides from frame to frame.</summary>
+        /// <summary>How strongly to apply comfort measures, 0 to 1. It is 0 while standing still.</summary>
         public float Mitigation { get; private set; }
 
         public AlertLevel Level { get; private set; }
@@ -60,13 +63,23 @@ namespace Sealegs
         /// <summary>The wearer's susceptibility on the short MSSQ, 0 to 54.</summary>
         public void SetMssq(double mssq) => notices.Mssq = Within(mssq, 54, nameof(mssq));
 
+        /// <summary>Over the app channel: whose profile `sealegs run --profiles` is to use.</summary>
+        public void SetParticipant(string name) => notices.Participant = ChannelFormat.Name(name, "participant");
+
+        /// <summary>What has been learned of this wearer, for your save data. Null without the library.</summary>
+        public byte[] SaveProfile() => (backend as NativeBackend)?.SaveProfile(ref notices);
+
+        /// <summary>Carry on from a saved profile. False without the library, or if it is damaged.</summary>
+        public bool RestoreProfile(byte[] profile) =>
+            (backend as NativeBackend)?.RestoreProfile(profile, ref notices) ?? false;
+
         /// <summary>The rig jumps or snap-turns in this frame.</summary>
         public void Teleport() => notices.Teleport = true;
 
         /// <summary>Tracking space jumps in this frame.</summary>
         public void Recentre() => notices.Recentre = true;
 
-        /// <summary>Forget the last person, with their MSSQ and reports.</summary>
+        /// <summary>Forget the last person, with their name, MSSQ and reports.</summary>
         public void NewWearer()
         {
             notices = new Notices { NewWearer = true, Pause = paused ? true : (bool?)null };
@@ -81,9 +94,9 @@ namespace Sealegs
             lastTime = frame.Time;
             silentSeconds += elapsed;
             estimateAgeSeconds += elapsed;
-            // The MSSQ goes with every frame, so that a runtime which restarts learns it again.
+            // These go with every frame, so that a runtime which restarts learns them again.
             if (backend != null && backend.Send(ref frame, ref notices))
-                notices = new Notices { Mssq = notices.Mssq };
+                notices = new Notices { Mssq = notices.Mssq, Participant = notices.Participant };
             RuntimeEvent next;
             for (int i = 0; i < MaxEventsPerFrame && backend != null && backend.Pull(out next); i++)
                 Take(next);
@@ -96,7 +109,8 @@ namespace Sealegs
             }
             if (estimateAgeSeconds > StaleEstimateSeconds) SetEstimate(double.NaN, 0);
             double most = GlidePerSecond * elapsed;
-            SetMitigation(Math.Max(Mitigation - most, Math.Min(Mitigation + most, wantedMitigation)));
+            double glided = Math.Max(Mitigation - most, Math.Min(Mitigation + most, wantedMitigation));
+            SetMitigation(Problem == null && backend is NativeBackend library ? library.Mitigation : glided);
         }
 
         /// <summary>Drop the outputs at once, when no frames will come to fade them.</summary>
@@ -146,6 +160,9 @@ namespace Sealegs
                     break;
                 case EventKind.Alert:
                     SetLevel(next.Alert.Level);
+                    break;
+                case EventKind.Ask:
+                    RatingWanted?.Invoke();
                     break;
                 case EventKind.Status: // makes good a lost alert, pause or resume
                     SetLevel(next.Status.Level);
