@@ -10,6 +10,7 @@ from sealegs.base.errors import ModelError, UsageError
 from sealegs.edge.events import pack_event
 from sealegs.edge.model.file import load_model
 from sealegs.edge.pipeline import Pipeline
+from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import SAMPLE, Contents, Kind, make_samples, merge
 from sealegs.sim.wearer import simulate_wearer
 from tests.support.streams import (
@@ -193,3 +194,14 @@ def test_a_network_in_two_minds_does_not_make_the_alert_flap():
     is_sure = np.array([e.p_sick > 0.7 for e in of_type(events, "estimate") if e.p_sick])
     assert np.diff(is_sure).sum() >= 7
     assert 1 <= len(of_type(events, "alert")) <= 4
+
+
+def test_a_log_of_angles_alone_replays_with_the_defaults(tmp_path):
+    t = np.arange(0, 61, 0.05)
+    rows = np.column_stack([t, 40 * np.sin(t / 3), 8 * np.sin(t / 2), 2 * np.sin(t)])
+    np.savetxt(
+        path := tmp_path / "video.csv", rows, "%.3f", ",", header="time,yaw,pitch,roll", comments=""
+    )
+    recording = open_recording(path)
+    events = events_of(recording.samples(), contents=recording.contents)
+    assert of_type(events, "estimate")[-1].risk == pytest.approx(0.05, abs=0.025)

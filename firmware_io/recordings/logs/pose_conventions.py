@@ -203,7 +203,8 @@ class Investigation:
         if len({reading.axes for reading in readings}) > 1:
             if named := [reading for reading in readings if reading.axes == self._named_axes]:
                 readings, self._basis = named, "from the file's name"
-            elif self._track.role == "rig":  # its speed and turn rate are the same in a mirror
+            elif self._track.role == "rig" or not self._track.position:
+                # Speed and turn rate are the same in a mirror, and so is time in the headset.
                 readings = [reading for reading in readings if reading.axes == readings[0].axes]
                 self._basis = "assumed"
             else:
