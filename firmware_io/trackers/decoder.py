@@ -9,6 +9,7 @@ import numpy as np
 from sealegs.base.arrays import new_state
 from sealegs.base.conventions import AXES, METRES_PER_UNIT, POSITIONS
 from sealegs.base.errors import UsageError
+from sealegs.base.jit import pinned
 from sealegs.firmware_io.poses import quaternions_from_angles
 from sealegs.firmware_io.samples import SAMPLE, Samples, pose_kind
 from sealegs.firmware_io.trackers.address import TrackerAddress, parse_tracker
@@ -31,9 +32,7 @@ class Decoder:
         self._unfinished = b""
         self._make_room(4096)
         codec = importlib.import_module(_codec_of(address)).decode
-        codec(self._state, b"", 0.0, self._out)  # compiles now, not while frames pile up
-        # The types never change, and numba's check of them would be half the cost of a call.
-        self._kernel = codec.get_overload(codec.signatures[0])
+        self._kernel = pinned(codec, self._state, b"", 0.0, self._out)  # before frames pile up
 
     def decode(self, data: bytes, arrival_s: float) -> Samples:
         """The samples that `data` completes, as a view that the next call overwrites.
