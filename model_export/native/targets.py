@@ -16,7 +16,10 @@ class Target:
 
 
 TARGETS = {
-    "android-arm64": Target("aarch64-linux-android29", "generic", 16384, "libc.so", "libm.so"),
+    # Without all four parts of its triple, LLVM uses x18, which Android reserves.
+    "android-arm64": Target(
+        "aarch64-unknown-linux-android29", "generic", 16384, "libc.so", "libm.so"
+    ),
     "linux-arm64": Target("aarch64-unknown-linux-gnu", "generic", 65536),
     "linux-x86_64": Target("x86_64-unknown-linux-gnu", "x86-64-v2", 4096),
 }

@@ -24,6 +24,7 @@ PACKAGES = {
     "readelf": "binutils",
     "cc": "gcc",
     "aarch64-linux-gnu-gcc": "gcc-aarch64-linux-gnu",
+    "aarch64-linux-gnu-objdump": "binutils-aarch64-linux-gnu",
     "qemu-aarch64-static": "qemu-user-static",
     "mcs": "mono-mcs",
     "mono": "mono-runtime",

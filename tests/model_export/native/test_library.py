@@ -7,6 +7,7 @@ import os
 import platform
 import re
 import struct
+import subprocess
 from dataclasses import replace
 
 import llvmlite.binding as llvm
@@ -103,6 +104,13 @@ def test_the_real_kernels_link_for_android(libraries):
     facts = linkage(libraries["android-arm64"] / "libsealegs.so")
     assert facts.needed == {"libc.so", "libm.so"}
     assert facts.page_bytes == 16384
+
+
+def test_the_android_library_leaves_the_reserved_register_alone(libraries):
+    require(objdump := "aarch64-linux-gnu-objdump")
+    command = [objdump, "-d", libraries["android-arm64"] / "libsealegs.so"]
+    registers = set(re.findall(r"\b[xw](\d+)\b", subprocess.check_output(command, text=True)))
+    assert "17" in registers and "18" not in registers
 
 
 def test_code_that_allocates_does_not_link():
