@@ -1,14 +1,11 @@
 """Replays files in order. With several, worker processes spool their events to scratch files."""
 
 import logging
-import multiprocessing
 import pickle
-import signal
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import partial
 from pathlib import Path
 
 from sealegs.base.errors import SealegsError
@@ -18,10 +15,12 @@ from sealegs.edge.pipeline import Pipeline
 from sealegs.edge.profiles import Profiles, open_profiles
 from sealegs.edge.replay import Replay
 from sealegs.edge.sinks.targets import Targets
+from sealegs.edge.workers import run_in_order
 
 log = logging.getLogger(__name__)
 
 _BATCH_EVENTS = 256
+_CUT_SHORT = "its worker was killed, perhaps for lack of memory. Replay it alone."
 
 # What replaying one file yields: remarks for the user, its hello, then batches of events.
 Item = str | Hello | list[Event] | SealegsError
@@ -82,14 +81,11 @@ def _items_by_file(paths: Sequence[Path], config: RunConfig, jobs: int) -> Itera
         yield from (_replay(path, config) for path in paths)
         return
     Pipeline(config.model_source, settings).warm_up()
-    # Ctrl-C is held back while forking, where it would be lost, and the workers never get it.
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    with (
-        tempfile.TemporaryDirectory() as folder,
-        multiprocessing.get_context("fork").Pool(jobs) as pool,
-    ):
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
-        yield from map(_unspool, pool.imap(partial(_spool, config, folder), paths))
+    with tempfile.TemporaryDirectory() as folder:
+        spools = [Path(folder, str(number)) for number in range(len(paths))]
+        outcomes = run_in_order(lambda i: _spool(paths[i], config, spools[i]), len(paths), jobs)
+        for spool, is_finished in zip(spools, outcomes, strict=True):
+            yield _unspool(spool) if is_finished else iter([SealegsError(_CUT_SHORT)])
 
 
 def _replay(path: Path, config: RunConfig, profiles: Profiles | None = None) -> Iterator[Item]:
@@ -114,11 +110,10 @@ def _replay(path: Path, config: RunConfig, profiles: Profiles | None = None) -> 
         yield "no estimates; they take a second or more of poses, virtual motion or self-reports"
 
 
-def _spool(config: RunConfig, folder: str, path: Path) -> Path:
-    with tempfile.NamedTemporaryFile(dir=folder, delete=False) as spool:
+def _spool(path: Path, config: RunConfig, spool: Path) -> None:
+    with spool.open("wb") as file:
         for item in _replay(path, config):
-            pickle.dump(item, spool)
-    return Path(spool.name)
+            pickle.dump(item, file)
 
 
 def _unspool(path: Path) -> Iterator[Item]:

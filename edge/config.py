@@ -43,6 +43,9 @@ class RunConfig:
     record_limit_mb: float | None = None
     profiles: str | None = None  # a folder
     starts_rested: bool = False  # whatever a profile says of a visit that has just ended
+    state: str | None = None  # a file that carries the wearers over a restart
+    waits_for_trackers: bool = False  # a missing one is no reason not to start
+    file: Path | None = None  # the TOML file that filled this in
     read: ReadOptions = field(default_factory=ReadOptions)
     as_json: bool = False
     overwrite: bool = False
@@ -57,8 +60,13 @@ class RunConfig:
     def settings(self) -> Settings:
         return Settings(**self.chosen)
 
+    @property
+    def inputs(self) -> list[Path]:
+        """The files that no output may replace."""
+        return [Path(path) for path in (self.model, self.file) if path]
+
     def with_file(self, path: Path | None) -> "RunConfig":
-        return self._filled_from(read_config(path)) if path else self
+        return replace(self._filled_from(read_config(path)), file=path) if path else self
 
     def with_recorded(self, recorded: Mapping[str, Any]) -> "RunConfig":
         known = {k: v for k, v in recorded.items() if k in _KEY_TYPES and v is not None}

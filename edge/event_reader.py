@@ -19,6 +19,7 @@ _UNVARIED = (
     "actions and outcomes have not varied",
 )
 _NO_RISK = "risk needs poses, virtual motion or self-reports"
+_BAD_CLOCK = "give times in seconds; these stand still, go back or lie over 3 s apart"
 # By `EventKind`: its name, and what unpacks the wearer, `t` and its own fields.
 _UNPACKERS = [
     (name, struct.Struct("=4xid8x" + "".join("d" if f.is_float else "q" for f in own)).unpack_from)
@@ -49,6 +50,8 @@ class EventReader:
         elif name == "status":
             silent, has_risk = fields["missing"], fields["advice"]
             advice = "; ".join(self._advice if has_risk else [*self._advice, _NO_RISK])
+            if fields["state"] == "bad_clock":
+                advice = _BAD_CLOCK
             missing = [role for i, role in enumerate(self._sensors) if silent >> i & 1]
             fields.update(missing=missing, advice=advice or None)
             fields.update(device=self.device, participant=self.participant)

@@ -6,17 +6,20 @@ release may append fields or add types; readers go by the names in the log's own
 
 import json
 from collections.abc import Callable, Iterator
+from io import BufferedReader
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import msgpack
 
 from sealegs.base.errors import DataError, UsageError
 from sealegs.base.files import as_path, reading
+from sealegs.base.packed import DAMAGE, whole_objects
 from sealegs.edge.kernels.event_schema import Event, Hello
 
 FORMAT_VERSION = 1
 _MAX_EVENT_BYTES = 1 << 16
+_FLOAT_BYTES = 4
 _HELLO_MARK = b"\xa5hello"
 _JSON_HELLO = b'{"type": "hello"'
 
@@ -59,19 +62,21 @@ def read_events(path: str | Path) -> Iterator[dict[str, Any]]:
 
 def _saved_events(path: Path) -> Iterator[dict[str, Any]]:
     with reading(path), path.open("rb") as file:
-        is_json = file.peek(len(_JSON_HELLO)).startswith(_JSON_HELLO)
-        yield from _json_events(file, path) if is_json else unpack_events(file.read, str(path))
+        if not file.peek(len(_JSON_HELLO)).startswith(_JSON_HELLO):
+            yield from unpack_events(file.read, str(path))
+        else:
+            yield from _json_events(file, path)
 
 
-def _json_events(file: BinaryIO, path: Path) -> Iterator[dict[str, Any]]:
+def _json_events(file: BufferedReader, path: Path) -> Iterator[dict[str, Any]]:
     for number, line in enumerate(iter(lambda: file.readline(_MAX_EVENT_BYTES), b""), 1):
         try:
-            event = json.loads(line)
+            event = json.loads(line.rstrip(b"\0"))
             if event["type"] == "hello":
                 _require_known(event["version"], str(path))
             yield _checked(event)
         except (ValueError, TypeError, LookupError, RecursionError) as error:
-            if file.read(1) or number == 1:
+            if number == 1 or any(rest.strip(b"\0") for rest in iter(file.read1, b"")):
                 raise DataError(f"{path} is damaged at line {number}; the rest is lost.") from error
 
 
@@ -79,21 +84,22 @@ def unpack_events(
     read: Callable[[int], bytes], name: str, fields: dict[str, list[str]] | None = None
 ) -> Iterator[dict[str, Any]]:
     """Events from `read` until it returns nothing. `fields` names them until the first `hello`."""
-    unpacker = msgpack.Unpacker(max_buffer_size=2 * _MAX_EVENT_BYTES)
     count = 0
     try:
-        while chunk := read(_MAX_EVENT_BYTES):
-            unpacker.feed(chunk)
-            for values in unpacker:
-                if values[0] == "hello":
-                    fields = _fields_named_by(values, name)
-                yield _checked(dict(zip((fields or {})[values[0]], values, strict=False)))
-                count += 1
-    except (msgpack.UnpackException, ValueError, TypeError, LookupError) as error:
+        for values in whole_objects(read, _MAX_EVENT_BYTES, _own_zeros):
+            if values[0] == "hello":
+                fields = _fields_named_by(values, name)
+            yield _checked(dict(zip((fields or {})[values[0]], values, strict=False)))
+            count += 1
+    except DAMAGE as error:
         if count:
             raise DataError(f"{name} is damaged after event {count}; the rest is lost.") from error
     if not count:
         raise DataError(f"{name} is not an event log. Make one with --emit FILE.")
+
+
+def _own_zeros(event: list[Any]) -> int:
+    return _FLOAT_BYTES if event and type(event[-1]) is float else 0
 
 
 def _fields_named_by(hello: list[Any], name: str) -> dict[str, list[str]]:

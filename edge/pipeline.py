@@ -5,7 +5,7 @@ import struct
 import time
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from sealegs.edge.kernels.entry import (
     NEED_BITS,
     NEED_MASK,
     mitigation_now,
+    notice_time,
     pinned_work,
     restore,
     save,
@@ -26,16 +27,18 @@ from sealegs.edge.kernels.entry import (
 )
 from sealegs.edge.kernels.event_schema import FIELDS, Event, Hello
 from sealegs.edge.kernels.sickness.profile import PROFILE_VERSION, Profile, Restoring
+from sealegs.edge.kernels.wearer import Wearer
 from sealegs.edge.model.file import Model, load_model
 from sealegs.edge.model.interpreter import Network
 from sealegs.edge.settings import Settings
-from sealegs.edge.state import pipeline_state
+from sealegs.edge.state import lasting_fields, pipeline_state, set_lasting_fields
 from sealegs.firmware_io.samples import POSE_KINDS, SAMPLE, SAMPLE_STRUCT, Contents, Kind, Samples
 
 # Plain ints: looking up an enum member costs as much as the call into the kernels.
 _NETWORK, _MOTION = int(Need.NETWORK), int(Kind.MOTION)
 _SCALE_TOPS = {Kind.REPORT: MAX_FMS, Kind.MSSQ: MAX_MSSQ}
 _SIGNALS = frozenset(kind for kind in Kind if kind > Kind.MOTION)
+_NOTICES = Kind.REPORT, Kind.MSSQ, Kind.NEW_WEARER
 _pack_sample = SAMPLE_STRUCT.pack_into
 
 
@@ -93,7 +96,7 @@ class Pipeline:
             raise UsageError(
                 f"Give seconds, a pose of seven numbers, and a role from {', '.join(POSE_KINDS)}."
             ) from error
-        return self._push(self._one)
+        return self._push(self._one) if abs(t) < MAX_TIME_S else _refuse_time(t)
 
     def push_motion(
         self,
@@ -110,10 +113,13 @@ class Pipeline:
             _pack_sample(self._one_bytes, 0, t, _MOTION, speed, accel, turn_rate, 0, 0, 0, 0)
         except (TypeError, struct.error) as error:
             raise UsageError("push_motion takes numbers: seconds, m/s, m/s^2, deg/s.") from error
-        return self._push(self._one)
+        return self._push(self._one) if abs(t) < MAX_TIME_S else _refuse_time(t)
 
     def push_signal(self, t: float, kind: Kind, value: float = 0.0) -> list[Event]:
-        """Anything else: a REPORT or MSSQ with its value, a TELEPORT, a TICK and so on."""
+        """Anything else: a REPORT or MSSQ with its value, a TELEPORT, a TICK and so on.
+
+        A REPORT, MSSQ or NEW_WEARER is taken as of now, whatever its `t`.
+        """
         try:
             _pack_sample(self._one_bytes, 0, t, kind, value, 0, 0, 0, 0, 0, 0)
         except (TypeError, struct.error) as error:
@@ -122,6 +128,9 @@ class Pipeline:
             raise UsageError(f"{kind!r} is not a signal. Use push_pose or push_motion for those.")
         if kind in _SCALE_TOPS and not 0 <= value <= _SCALE_TOPS[kind]:
             raise UsageError(f"{Kind(kind).name} is {value}. Give 0 to {_SCALE_TOPS[kind]:g}.")
+        if kind not in _NOTICES:
+            return self._push(self._one) if abs(t) < MAX_TIME_S else _refuse_time(t)
+        self._one["t"] = notice_time(self._state, float(t))
         return self._push(self._one)
 
     def finish(self) -> list[Event]:
@@ -135,6 +144,7 @@ class Pipeline:
         """Load or compile every kernel now, so that no later call has to. Call it first."""
         self._push(self._one[:0])
         self._network.run(self._state, self._ring)
+        notice_time(new_state(Wearer), 0.0)
 
     @property
     def mitigation(self) -> float:
@@ -162,10 +172,24 @@ class Pipeline:
         if outcome != Restoring.DONE:
             raise DataError("The profile is damaged. Carry on without it, and save a new one.")
 
+    def carry_over(self, now_unix_s: float) -> dict[str, Any]:
+        """What `carry_on` needs after a restart."""
+        return lasting_fields(self._state) | {"profile": self.save_profile(now_unix_s)}
+
+    def carry_on(self, carried: dict[str, Any], now_unix_s: float) -> None:
+        self._state["forecast"]["belief"]["mssq"] = math.nan  # the carried one is the later
+        self.restore_profile(carried["profile"], now_unix_s)
+        set_lasting_fields(self._state, carried)
+
     @property
     def wearer(self) -> int:
         """The number that events now carry."""
         return int(self._state["queue"]["wearer"][0])
+
+    @property
+    def reports(self) -> int:
+        """How many ratings the forecast has learned from, on all of this wearer's visits."""
+        return int(self._state["forecast"]["reports"][0])
 
     @property
     def stream_start(self) -> float:
@@ -239,3 +263,7 @@ def _unix_time(given: float | None) -> float:
     if not (isinstance(given, int | float) and (abs(given) < MAX_TIME_S or abs(given) == math.inf)):
         raise UsageError("now_unix_s must be a time in seconds, such as time.time() gives.")
     return float(given)
+
+
+def _refuse_time(t: float) -> NoReturn:
+    raise UsageError(f"t is {t}. Give seconds, such as time.monotonic() gives.")

@@ -4,16 +4,15 @@ import hashlib
 import logging
 import math
 import os
-import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
 from urllib.parse import quote
 
 from sealegs.base.conventions import participant_key
-from sealegs.base.errors import DataError, NewerFormatError, UsageError
-from sealegs.base.files import create_private, replacing
+from sealegs.base.errors import DataError, NewerFormatError
+from sealegs.base.nonblocking import BackgroundSaver
+from sealegs.base.writing import check_folder
 from sealegs.edge.config import RunConfig
 from sealegs.edge.pipeline import Pipeline
 
@@ -39,15 +38,8 @@ class Profiles:
         self._wearing: dict[Path, Pipeline] = {}
         self._saved: dict[Path, bytes] = {}  # newer than its file, perhaps
         self._due_s: dict[Pipeline, float] = {}
-        self._failed = False
-        self._writer = ThreadPoolExecutor(1)
-        try:
-            folder.mkdir(0o700, parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError as error:
-            raise UsageError(
-                f"Cannot keep profiles in {folder}: {error.strerror}. Give a folder of your own."
-            ) from error
+        self._saver = BackgroundSaver()
+        check_folder(folder)
 
     def load(self, name: str, pipeline: Pipeline) -> None:
         """From now on `pipeline` is this participant, even if another headset still seems to be."""
@@ -66,7 +58,7 @@ class Profiles:
     def save(self, pipeline: Pipeline, is_leaving: bool = False) -> None:
         for path in [path for path, wearer in self._wearing.items() if wearer is pipeline]:
             self._saved[path] = pipeline.save_profile(self._save_time)
-            self._writer.submit(self._write, path, self._saved[path])
+            self._saver.save(path, self._saved[path])
             self._due_s[pipeline] = time.monotonic() + _SAVE_EVERY_S
             if is_leaving:
                 del self._wearing[path], self._due_s[pipeline]
@@ -78,10 +70,10 @@ class Profiles:
     def close(self) -> None:
         for pipeline in list(self._wearing.values()):
             self.save(pipeline, is_leaving=True)
-        self._writer.shutdown()
+        self._saver.close()
         if not self._is_used:
             log.warning("No participant was named, so no profile was kept. Add --participant NAME.")
-        if self._failed:
+        if self._saver.has_failed:
             raise DataError(f"Not every profile in {self._folder} was saved. Check its free space.")
 
     def _path(self, name: str) -> Path:
@@ -105,17 +97,6 @@ class Profiles:
             asides = (path.with_name(f"{path.name}.damaged-{n}") for n in count(1))
             aside = path.rename(next(p for p in asides if not os.path.lexists(p)))
             log.warning(f"{path} is damaged. It was set aside as {aside.name}, for a new profile.")
-
-    def _write(self, path: Path, data: bytes) -> None:
-        try:
-            with replacing(path) as scratch, os.fdopen(create_private(scratch), "wb") as file:
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())  # a power cut must leave the old profile or the new one
-        except OSError as error:
-            if not self._failed:
-                log.warning(f"Cannot save {path}: {error.strerror}. The run goes on.")
-            self._failed = True
 
 
 def open_profiles(config: RunConfig) -> Profiles | None:

@@ -3,17 +3,21 @@
 import logging
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from sealegs.base.errors import SealegsError
 from sealegs.edge.config import RunConfig
 from sealegs.edge.kernels.event_schema import Event
-from sealegs.edge.model.file import load_model
+from sealegs.edge.model.file import Model, load_model, model_place
 from sealegs.edge.pipeline import hello
 from sealegs.edge.profiles import Profiles
 from sealegs.edge.wearers import Wearers
 from sealegs.firmware_io.recordings.recording import open_recording
+from sealegs.firmware_io.recordings.session_file import SessionReader, is_session_file
+from sealegs.firmware_io.router import Carried
 from sealegs.firmware_io.samples import SAMPLE, Kind, Samples
 
 log = logging.getLogger(__name__)
@@ -30,11 +34,10 @@ class Replay:
         recorded = recording.settings
         config = config.with_recorded(recorded)
         self.settings, self.model = config.settings, load_model(config.model_source)
-        is_same_name = config.model_source == recorded.get("model")
-        if is_same_name and self.model.crc32 != recorded.get("model_crc32"):
+        if _has_changed(self.model, config.model_source, recorded):
             log.warning(
                 f"{path}: model {config.model} has changed since the live run, "
-                "so events will differ."
+                "so events may differ."
             )
         self.hello = hello(self.model, self.settings)
         self.wearers = Wearers(self.model, self.settings, recording.contents, self, profiles)
@@ -50,6 +53,10 @@ class Replay:
         is_new = name and name != self.recording.settings.get("participant")
         return ChainMap({0: name}, named) if is_new else named  # type: ignore[arg-type, dict-item]
 
+    @property
+    def carried(self) -> Mapping[int, Carried]:
+        return self.recording.carried
+
     def steps(self) -> Iterator[tuple[int, Samples, list[Event]]]:
         """Each block of the recording: its wearer, its samples, and the events that they gave."""
         mssq = self.settings.mssq
@@ -64,3 +71,18 @@ class Replay:
 
     def events(self) -> Iterator[Event]:
         return (event for _, _, events in self.steps() for event in events)
+
+
+def recorded_model(path: Path) -> Path | None:
+    """The model file that a recording names, if it is one that opens."""
+    with suppress(OSError, SealegsError):
+        if path.is_file() and is_session_file(path):
+            return Path(str(SessionReader(path).settings.get("model")))
+    return None
+
+
+def _has_changed(model: Model, source: str, recorded: Mapping[str, object]) -> bool:
+    """A recording of format 1 knows only the network's checksum."""
+    marks = {"model_crc32": model.crc32, "model_digest": model.digest}
+    is_same_file = model_place(source) == recorded.get("model")
+    return is_same_file and any(recorded.get(key, mark) != mark for key, mark in marks.items())

@@ -2,13 +2,16 @@
 
 import math
 from collections.abc import Iterator
+from functools import reduce
+from operator import getitem
 from typing import Any
 
 import numpy as np
 
-from sealegs.base.arrays import Floats, new_state
+from sealegs.base.arrays import Floats, layout, new_state
 from sealegs.base.constants import TICKS_PER_S
 from sealegs.base.conventions import ANGLES, AXES, METRES_PER_UNIT
+from sealegs.edge.kernels.curiosity.recu import Agent
 from sealegs.edge.kernels.curiosity.trials import OutcomeSource
 from sealegs.edge.kernels.engine import RING_SLACK_S, Need
 from sealegs.edge.kernels.entry import NEED_MASK, pinned_work, start
@@ -19,6 +22,16 @@ from sealegs.edge.model.file import Model
 from sealegs.edge.model.forecast import constants_of
 from sealegs.edge.settings import CONTENTS, Settings
 from sealegs.firmware_io.samples import Samples, pose_kind
+
+# What outlasts a restart besides the profile. None of it is a pose or a setting.
+_LASTING = (
+    "paused",
+    *(f"alerts.{name}" for name in ("level", "strength")),
+    *(f"forecast.{name}" for name in ("has_motion", "has_profile", "quiet_s", "ask_gap_s")),
+    *(f"trials.{name}" for name in ("actions_seen", "outcomes_seen")),
+    *(f"trials.decoder.{name}" for name in ("particles", "weights", "random_state")),
+    *(f"trials.decoder.agent.{name}" for name in layout(Agent).names or () if name != "reward"),
+)
 
 
 def signal_state(features: Features, network_ticks: int) -> tuple[Any, Floats]:
@@ -64,6 +77,16 @@ def pipeline_state(model: Model, settings: Settings) -> tuple[Any, Floats]:
     ):
         wearer["trials"][name] = getattr(settings, name)
     return state, ring
+
+
+def lasting_fields(state: Any) -> dict[str, bytes]:
+    return {name: reduce(getitem, name.split("."), state).tobytes() for name in _LASTING}
+
+
+def set_lasting_fields(state: Any, saved: dict[str, bytes]) -> None:
+    for name in _LASTING:
+        field = reduce(getitem, name.split("."), state)
+        field[:] = np.frombuffer(saved[name], field.dtype).reshape(field.shape)
 
 
 def _units_per_radian(features: Features) -> float:

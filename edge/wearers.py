@@ -11,6 +11,7 @@ from sealegs.edge.model.interpreter import Network
 from sealegs.edge.pipeline import Pipeline, check_contents
 from sealegs.edge.profiles import Profiles
 from sealegs.edge.settings import Settings
+from sealegs.firmware_io.router import Carried
 from sealegs.firmware_io.samples import Contents, Samples, without_hand_over
 
 
@@ -22,6 +23,9 @@ class Names(Protocol):
 
     @property
     def participants(self) -> Mapping[int, str]: ...
+
+    @property
+    def carried(self) -> Mapping[int, Carried]: ...
 
 
 class Wearers:
@@ -44,6 +48,7 @@ class Wearers:
         """No samples means that the wearer has left."""
         if not len(samples):
             return self._leave(wearer)
+        is_new = wearer not in self.pipelines
         pipeline = self.pipelines.get(wearer) or self._add(wearer)
         reader = pipeline.reader
         reader.device = self._names.device_names.get(wearer) or reader.device
@@ -51,6 +56,8 @@ class Wearers:
             reader.participant = name
             if self._profiles:
                 self._profiles.load(name, pipeline)
+        if carried := is_new and self._names.carried.get(wearer):  # it is later than their profile
+            pipeline.carry_on(carried.state, float(samples["t"][0] + carried.unix_offset_s))
         if self._profiles:
             events = _push_and_save(pipeline, samples, self._profiles)
         else:
@@ -61,9 +68,12 @@ class Wearers:
                 other.stream_start = self.stream_start
         return events
 
-    def warm_up(self) -> None:
+    def warm_up(self, is_carried: bool = False) -> None:
         """Load or compile every kernel now, rather than when the first samples are waiting."""
-        Pipeline(self._model, self._settings, network=self._network).warm_up()
+        pipeline = Pipeline(self._model, self._settings, network=self._network)
+        pipeline.warm_up()
+        if self._profiles or is_carried:
+            pipeline.restore_profile(pipeline.save_profile())
 
     def _add(self, wearer: int) -> Pipeline:
         mssq = None if wearer else self._settings.mssq  # that setting is the first wearer's alone

@@ -6,18 +6,27 @@ give the same events.
 
 import logging
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
-from itertools import count
+from typing import Any, NamedTuple
 
+import msgpack
 import numpy as np
 
-from sealegs.base.constants import FORGET_AFTER_S, MAX_DEVICES, MAX_DEVICES_PER_HOST, SILENT_S
-from sealegs.base.conventions import ROLES, participant_key
+from sealegs.base.constants import SILENT_S
+from sealegs.base.conventions import ROLES
 from sealegs.base.errors import UsageError
-from sealegs.firmware_io.app.clock import AppClock
-from sealegs.firmware_io.app.messages import Message, MessageError, Values, parse_message
+from sealegs.firmware_io.app.headsets import (
+    ROOM_ADVICE,
+    Arrival,
+    Headset,
+    Headsets,
+    Placed,
+    host_of,
+)
+from sealegs.firmware_io.app.messages import Message, MessageError, Parts, parse_message
+from sealegs.firmware_io.app.notices import is_news
+from sealegs.firmware_io.losses import Cause, Losses
 from sealegs.firmware_io.samples import (
     SAMPLE,
     SAMPLE_STRUCT,
@@ -32,27 +41,29 @@ from sealegs.firmware_io.trackers.decoder import Decoder
 
 log = logging.getLogger(__name__)
 
+_PAUSE = int(Kind.PAUSE)  # looking up a member costs more than using it
 _PADDING = (0.0,) * 7
 
 
 class EntryKind(IntEnum):
     CONNECT = 0  # origin: the tracker's index; data: its address, with what the handshake learned
     BYTES = 1  # origin: the tracker's index
-    MESSAGE = 2  # origin: the sender's host
+    MESSAGE = 2  # origin: the sender's socket
     TICK = 3
-    NEW_WEARER = 4  # for the tracker's wearer
+    NEW_WEARER = 4  # for the tracker's wearer, or for every app's where there is no tracker
     RATING = 5  # data: an FMS that was typed, as text; for the tracker's wearer, or the only one
+    HANG_UP = 6  # origin: a socket whose connection has ended, or 0 at the end of the run
+    RESUME = 7  # data: what `Router.save` gave in the last run, with the time now
 
 
 Entry = tuple[int, float, int | str, bytes]  # kind, arrival in seconds, origin, data
 
 
-@dataclass
-class _Device:
-    name: str
-    wearer: int
-    heard_s: float = -math.inf
-    clock: AppClock = field(default_factory=AppClock)
+class Carried(NamedTuple):
+    """A wearer from before a restart."""
+
+    state: dict[str, Any]
+    unix_offset_s: float  # from this run's clock
 
 
 class Router:
@@ -68,15 +79,19 @@ class Router:
         self.contents = Contents(ROLES if has_app else tuple(roles), has_position, has_app)
         self.device_names: dict[int, str] = {}
         self.participants = {0: participant} if participant else {}
-        self.sender_wearer: int | None = None  # of the last message, if it was accepted
-        self.complaint: str | None = None  # about the last message, if it was not
-        self.refused = 0  # messages that belong to no wearer
-        self._numbers = count()
-        self.tracked_wearer = next(self._numbers) if trackers else None
+        self.carried: dict[int, Carried] = {}
+        self.headset_of: dict[int, Headset] = {}
+        self.losses = Losses(is_quiet=True)
+        self.is_understood = False  # the last message
+        self.acks: list[tuple[str, int, int]] = []  # origin, wearer and notice, for the last entry
+        self.changes = 0  # counts what wearers have said, and their comings and goings
+        self.tracked_wearer = 0 if trackers else None
+        self._next_wearer = 1 if trackers else 0
         self._tracked_kinds = {pose_kind(role) for role in roles}
         self._decoders: dict[int | str, Decoder] = {}
-        self._paused: set[int] = set()
-        self._devices: dict[tuple[int | str, str], _Device] = {}
+        self._headsets = Headsets(self._admit, self._forget)
+        self._blocks: list[Block] = []
+        self._left: list[int] = []
 
     def feed(self, entry: Entry) -> list[Block]:
         """The samples are only valid until the next call."""
@@ -84,123 +99,198 @@ class Router:
         if kind == 1:  # BYTES, the hot path
             samples = self._decoders[origin].decode(data, arrival_s)
             return [(self.tracked_wearer or 0, samples)] if len(samples) else []
-        if kind == EntryKind.MESSAGE:
-            return self._message(arrival_s, origin, data)
-        if kind == EntryKind.TICK:
-            return self._tick(arrival_s)
-        if kind == EntryKind.RATING:
-            return self._rating(arrival_s, float(data))
-        if kind == EntryKind.CONNECT:
+        self._blocks, self.acks = [], []
+        while self._left:  # their names were kept for the last of their samples
+            for by_wearer in (self.device_names, self.participants, self.carried):
+                by_wearer.pop(self._left[-1], None)
+            self._left.pop()
+        if kind == 2:  # MESSAGE
+            self._message(arrival_s, str(origin), data)
+        elif kind == EntryKind.TICK:
+            self._tick(arrival_s)
+        elif kind == EntryKind.RATING:
+            self._rating(arrival_s, float(data))
+        elif kind == EntryKind.CONNECT:
             self._decoders[origin] = Decoder(parse_tracker(data.decode()))
-        elif kind == EntryKind.NEW_WEARER and self.tracked_wearer is not None:
-            return self._hand_over(self.tracked_wearer, arrival_s)
-        return []
+        elif kind == EntryKind.NEW_WEARER:
+            self._new_wearers(arrival_s)
+        elif kind == EntryKind.HANG_UP:
+            self._headsets.hang_up(str(origin))
+            self._take(self._headsets.settle(arrival_s if origin else math.inf))
+        elif kind == EntryKind.RESUME:
+            self._resume(arrival_s, msgpack.unpackb(data))
+        return self._blocks
 
-    def _message(self, arrival_s: float, host: int | str, data: bytes) -> list[Block]:
-        self.sender_wearer = self.complaint = None
+    def save(self, now_s: float, now_unix_s: float, states: dict[int, Any]) -> dict[str, Any]:
+        """Who is who, with the `states` of the wearers that are running, for a `RESUME` entry."""
+        states = {wearer: carried.state for wearer, carried in self.carried.items()} | states
+        named = [pair for pair in self.participants.items() if pair[0] not in self._left]
+        return {
+            "saved_unix_s": now_unix_s,
+            "numbers": [self.tracked_wearer, self._next_wearer],
+            "participants": named,
+            "headsets": self._headsets.save(now_s),
+            "wearers": [pair for pair in states.items() if pair[0] not in self._left],
+        }
+
+    def _resume(self, now_s: float, saved: dict[str, Any]) -> None:
+        unix_offset_s = saved["now_unix_s"] - now_s
+        self.tracked_wearer, self._next_wearer = saved["numbers"]
+        self.participants = dict(saved["participants"])
+        self.carried = {wearer: Carried(state, unix_offset_s) for wearer, state in saved["wearers"]}
+        self._headsets.restore(saved["headsets"], min(saved["saved_unix_s"] - unix_offset_s, now_s))
+        for headset in self._headsets.all:
+            self._seat(headset, headset.wearer)
+
+    def _message(self, arrival_s: float, origin: str, data: bytes) -> None:
         try:
             message = parse_message(data)
-            device = self._devices.get((host, message.device)) or self._admit(host, message)
         except MessageError as error:
-            self.complaint = str(error)
-            return self._count_corrupt(arrival_s, host)
-        is_tracked = device.wearer == self.tracked_wearer
-        t = device.clock.place(message.t, arrival_s, data, may_lead=not is_tracked)
-        if t is None:
-            return [_one(device.wearer, arrival_s + device.clock.lead_s, Kind.DROPPED)]
-        silent_s, device.heard_s = arrival_s - device.heard_s, arrival_s
-        blocks = []
-        is_other = self._names_another(message.participant, device.wearer)
-        if (message.new_wearer or is_other) and (silent_s < math.inf or is_tracked):
-            blocks = self._hand_over(device.wearer, t)
-        if message.participant:
-            self.participants[device.wearer] = message.participant
-        if device.name:
-            self.device_names[device.wearer] = device.name
-        self.sender_wearer = device.wearer
+            self.is_understood = False
+            self.losses.mention(f"dropped a message: {error}", host_of(origin))
+            self._count_corrupt(arrival_s, origin)
+            return
+        self.is_understood = True
+        for remark in message.remarks:
+            self.losses.mention(f"left out a key: {remark}", host_of(origin))
+        self._take(self._headsets.place(Arrival(arrival_s, origin, message, data)))
+
+    def _take(self, placed: Iterable[Placed]) -> None:
+        for headset, arrival in placed:
+            if headset:
+                self._hear(headset, arrival)
+            else:
+                self.is_understood = False
+                self.losses.add(Cause.NO_ROOM, ROOM_ADVICE)
+
+    def _hear(self, headset: Headset, arrival: Arrival) -> None:
+        """Only motion and poses can be late. What is said of the wearer is taken as of now."""
+        arrival_s, origin, message, data = arrival
+        clock, silent_s = headset.clock, arrival_s - headset.heard_s
+        headset.heard_s = max(headset.heard_s, arrival_s)
+        has_notice = message.ratings or message.participant or message.new_wearer
+        stamp = message.t if message.parts or not has_notice else None
+        t = clock.place(stamp, arrival_s, data, may_lead=not headset.is_tracked)
+        parts = {Kind.DROPPED: (1.0,)} if t is None else _with_resume(message, headset, silent_s)
+        t = arrival_s + clock.lead_s if t is None else t
+        if has_notice and is_news(headset, arrival):
+            self._note_wearer(headset, arrival, t, is_first=silent_s == math.inf)
+            parts = message.ratings | parts
+        if message.is_damaged:
+            parts = parts | {Kind.CORRUPT: (1.0,)}
+        if message.notice is not None:
+            self.acks.append((origin, headset.wearer, message.notice))
+        skipped = self._tracked_kinds if headset.is_tracked else ()
         packed = [
             SAMPLE_STRUCT.pack(t, kind, *values, *_PADDING[len(values) :])
-            for kind, values in self._parts(message, device.wearer, silent_s)
-            if not (is_tracked and kind in self._tracked_kinds)
+            for kind, values in (parts or {Kind.TICK: ()}).items()
+            if kind not in skipped
         ]
-        return [*blocks, (device.wearer, _samples(packed))] if packed else blocks
+        if packed:
+            self._blocks.append((headset.wearer, _samples(packed)))
 
-    def _names_another(self, name: str, wearer: int) -> bool:
-        known = self.participants.get(wearer, name)
-        return name not in ("", known) and participant_key(name) != participant_key(known)
+    def _note_wearer(self, headset: Headset, arrival: Arrival, t: float, is_first: bool) -> None:
+        message = arrival.message
+        is_other = message.new_wearer or headset.is_worn_by_other_than(message.participant)
+        if is_other and (headset.is_tracked or not is_first):
+            self._hand_over(headset.wearer, t)
+            headset.handed_over = -math.inf if message.t is None else message.t, arrival.arrival_s
+        if message.participant:
+            headset.participant = self.participants[headset.wearer] = message.participant
+        self.changes += Kind.REPORT in message.ratings or message.notice is not None
 
-    def _rating(self, arrival_s: float, fms: float) -> list[Block]:
+    def _rating(self, arrival_s: float, fms: float) -> None:
+        self.changes += 1
+        headsets = self._headsets.all
+        headsets = [h for h in headsets if arrival_s - h.heard_s <= SILENT_S] or headsets
         if self.tracked_wearer is not None:
-            return [_one(self.tracked_wearer, arrival_s, Kind.REPORT, fms)]
-        if len(self._devices) != 1:
-            log.warning(f"The rating was not used, as there are {len(self._devices)} wearers.")
-            return []
-        (device,) = self._devices.values()
-        return [_one(device.wearer, arrival_s + device.clock.lead_s, Kind.REPORT, fms)]
+            self._add(self.tracked_wearer, arrival_s, Kind.REPORT, fms)
+        elif len(headsets) == 1:
+            self._add(headsets[0].wearer, arrival_s + headsets[0].clock.lead_s, Kind.REPORT, fms)
+        else:
+            log.warning(f"The rating was not used, as there are {len(headsets)} wearers.")
 
-    def _parts(self, message: Message, wearer: int, silent_s: float) -> list[tuple[int, Values]]:
-        """Motion after a silence also ends a pause, in case the app was restarted while paused."""
-        parts: dict[int, Values] = dict(message.parts)
-        is_moving = Kind.RIG in parts or Kind.MOTION in parts
-        if wearer in self._paused and is_moving and silent_s > SILENT_S:
-            parts = {Kind.PAUSE: (0.0,), **parts}
-        if Kind.PAUSE in parts:
-            (self._paused.add if parts[Kind.PAUSE][0] else self._paused.discard)(wearer)
-        return list(parts.items()) or [(Kind.TICK, ())]
+    def _new_wearers(self, now_s: float) -> None:
+        if self.tracked_wearer is not None:
+            self._hand_over(self.tracked_wearer, now_s)
+            return
+        for headset in self._headsets.all:
+            self._hand_over(headset.wearer, now_s + headset.clock.lead_s)
 
-    def _admit(self, host: int | str, message: Message) -> _Device:
-        hosts = [known for known, _ in self._devices]
-        if len(hosts) >= MAX_DEVICES or hosts.count(host) >= MAX_DEVICES_PER_HOST:
-            raise MessageError(f"over {MAX_DEVICES} devices, or {MAX_DEVICES_PER_HOST} a host")
-        wearer = self.tracked_wearer
-        if wearer is None or any(device.wearer == wearer for device in self._devices.values()):
-            wearer = next(self._numbers)
-        device = self._devices[host, message.device] = _Device(message.device, wearer)
-        return device
-
-    def _count_corrupt(self, arrival_s: float, host: int | str) -> list[Block]:
+    def _count_corrupt(self, arrival_s: float, origin: str) -> None:
         """A bad message counts against a wearer only if no one else could have sent it."""
-        devices = [device for (known, _), device in self._devices.items() if known == host]
-        if len(devices) != 1:
-            self.refused += 1
-            return []
-        return [_one(devices[0].wearer, arrival_s + devices[0].clock.lead_s, Kind.CORRUPT)]
+        senders = [headset for headset in self._headsets.all if origin in headset.origins]
+        if len(senders) == 1:
+            self._add(senders[0].wearer, arrival_s + senders[0].clock.lead_s, Kind.CORRUPT)
+        else:
+            self.losses.add(Cause.UNREADABLE)
 
-    def _hand_over(self, old: int, t: float) -> list[Block]:
+    def _tick(self, now_s: float) -> None:
+        self._take(self._headsets.settle(now_s))
+        self._headsets.forget_absent(now_s)
+        if self.tracked_wearer is not None:
+            self._add(self.tracked_wearer, now_s, Kind.TICK)
+        for headset in self._headsets.all:
+            if not (
+                headset.is_tracked or headset.is_dormant or self._headsets.may_be_waiting(headset)
+            ):
+                self._add(headset.wearer, now_s + headset.clock.lead_s, Kind.TICK, 0)
+
+    def _admit(self, headset: Headset) -> None:
+        tracked = self.tracked_wearer
+        headset.is_tracked = tracked is not None and tracked not in self.headset_of
+        self._seat(headset, (tracked or 0) if headset.is_tracked else self._new_number())
+        headset.participant = self.participants.get(headset.wearer, "")
+        alike = (h for h in self._headsets.all if (h.host, h.name) == (headset.host, headset.name))
+        if any(alike) and not headset.has_session:
+            remark = "is a second one there, so it is a wearer of its own; give each a `device`"
+            self.losses.mention(remark, headset.host)
+
+    def _forget(self, headset: Headset) -> None:
+        del self.headset_of[headset.wearer]
+        if not headset.is_tracked:
+            self._leave(headset.wearer)
+
+    def _hand_over(self, old: int, t: float) -> None:
         """Give a headset's next wearer a number. The engine starts them afresh."""
-        new = next(self._numbers)
+        new = self._new_number()
         if self.tracked_wearer == old:
             self.tracked_wearer = new
-        for device in self._devices.values():
-            if device.wearer == old:
-                device.wearer = new
-        return [_one(old, t, Kind.NEW_WEARER, new), self._leave(old)]
+        if headset := self.headset_of.pop(old, None):
+            headset.former_participant, headset.participant = headset.participant, ""
+            headset.is_paused = False
+            self._seat(headset, new)
+        self._add(old, t, Kind.NEW_WEARER, new)
+        self._leave(old)
 
-    def _leave(self, wearer: int) -> Block:
-        self.device_names.pop(wearer, None)
-        self.participants.pop(wearer, None)
-        self._paused.discard(wearer)
-        return wearer, _samples([])
+    def _seat(self, headset: Headset, wearer: int) -> None:
+        headset.wearer, self.headset_of[wearer] = wearer, headset
+        if headset.name:
+            self.device_names[wearer] = headset.name
 
-    def _tick(self, now_s: float) -> list[Block]:
-        tracked = self.tracked_wearer
-        blocks = [] if tracked is None else [_one(tracked, now_s, Kind.TICK)]
-        for key, device in list(self._devices.items()):
-            is_gone = now_s - device.heard_s > FORGET_AFTER_S
-            if is_gone:
-                del self._devices[key]
-            if device.wearer != tracked:
-                t = now_s + device.clock.lead_s
-                blocks.append(
-                    self._leave(device.wearer) if is_gone else _one(device.wearer, t, Kind.TICK, 0)
-                )
-        return blocks
+    def _new_number(self) -> int:
+        self.changes += 1
+        self._next_wearer += 1
+        return self._next_wearer - 1
+
+    def _leave(self, wearer: int) -> None:
+        self._left.append(wearer)
+        self._blocks.append((wearer, _samples([])))
+
+    def _add(self, wearer: int, t: float, kind: Kind, value: float = 1) -> None:
+        self._blocks.append((wearer, _samples([SAMPLE_STRUCT.pack(t, kind, value, *_PADDING[1:])])))
+
+
+def _with_resume(message: Message, headset: Headset, silent_s: float) -> Parts:
+    """Motion after a silence also ends a pause, in case the app was restarted while paused."""
+    parts = message.parts
+    if headset.is_paused and silent_s > SILENT_S and (Kind.RIG in parts or Kind.MOTION in parts):
+        parts = {Kind.PAUSE: (0.0,), **parts}
+    if _PAUSE in parts:
+        headset.is_paused = bool(parts[Kind.PAUSE][0])
+    return parts
 
 
 def _samples(packed: list[bytes]) -> Samples:
     # Writable, or numba would compile the kernels a second time for read-only arrays.
     return np.frombuffer(bytearray().join(packed), SAMPLE)
-
-
-def _one(wearer: int, t: float, kind: Kind, value: float = 1) -> Block:
-    return wearer, _samples([SAMPLE_STRUCT.pack(t, kind, value, *_PADDING[1:])])

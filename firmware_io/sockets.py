@@ -2,6 +2,8 @@
 
 import ipaddress
 import socket
+import struct
+from contextlib import suppress
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -9,6 +11,7 @@ from sealegs.base.errors import UsageError
 
 SOCKET_SCHEMES = ("udp://", "tcp://")
 _RECEIVE_BUFFER_BYTES = 4 << 20
+_SO_MEMINFO, _DROPS = 55, struct.Struct("32xI")  # the ninth of its counters
 
 
 class SocketAddress(NamedTuple):
@@ -66,3 +69,11 @@ def parse_socket(url: str) -> SocketAddress:
             f"{url} is not a usable address ({error}). Write it like udp://127.0.0.1:9750."
         ) from error
     return SocketAddress(url, family, kind, where)
+
+
+def overflowed(receiver: socket.socket) -> int:
+    """How many datagrams Linux has dropped because this socket's queue was full."""
+    with suppress(OSError, struct.error):  # other systems do not say
+        counters = receiver.getsockopt(socket.SOL_SOCKET, _SO_MEMINFO, _DROPS.size)
+        return int(_DROPS.unpack(counters)[0])
+    return 0

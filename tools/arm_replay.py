@@ -15,8 +15,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from sealegs.base.files import replacing
-from tools.public_data import ROOT, SHARED, unpacked
+from tools.public_data import ROOT, SHARED, new_folder, unpacked
 
 TOLERANCE = 1e-4  # for every number; text, flags and the order of events must be equal
 # Each core's part number and extra features, as Linux lists them.
@@ -105,7 +104,7 @@ def _fetch_system() -> Path:
     apt_get = ["apt-get", "-qq", *(f"-o{name}={value}" for name, value in options.items())]
     _run([*apt_get, "update"])
     _run([*apt_get, "install", "-dy", "--no-install-recommends", "python3", "libstdc++6"])
-    with replacing(system) as scratch:
+    with new_folder(system) as scratch:
         for package in (apt / "archives").glob("*.deb"):
             _run(["dpkg", "-x", package, scratch])
     shutil.rmtree(apt)
@@ -117,7 +116,7 @@ def _fetch_wheels(system: Path) -> Path:
     python = (system / "usr/bin/python3").resolve().name.removeprefix("python")
     wheels = _BUILD / "-".join(["wheels", *map(version, _WHEELS)])
     if not wheels.is_dir():
-        with replacing(wheels) as scratch:
+        with new_folder(wheels) as scratch:
             pip = [sys.executable, "-m", "pip", "install", "-q", "--no-deps", "--only-binary=:all:"]
             platforms = [f"--platform={platform}" for platform in _PLATFORMS]
             pins = [f"{name}=={version(name)}" for name in _WHEELS]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sealegs.base.arrays import Floats
-from sealegs.base.files import replacing
+from sealegs.base.writing import writing
 from sealegs.edge.model.file import SHIPPED, SHIPPED_FORECAST, load_model
 from sealegs.firmware_io.samples import Kind, Samples, make_samples, merge
 from sealegs.model_export.forecast.fit import fit_forecast
@@ -77,8 +77,8 @@ def _turn_dps(angular_velocity: Floats) -> Floats:
 
 def main() -> None:
     forecast = fit_forecast(visits_of(load_rides()), DATA, CREDIT, from_scratch=True)
-    with replacing(SHIPPED_FORECAST) as scratch:
-        scratch.write_text(json.dumps(forecast, indent=1) + "\n")
+    with writing(SHIPPED_FORECAST, public=True) as file:
+        file.write(json.dumps(forecast, indent=1).encode() + b"\n")
     for path in SHIPPED.glob("*.tflite"):  # each carries its own copy
         replace(load_model(path), forecast=forecast).save(path)
     print(json.dumps(forecast, indent=1))

@@ -1,9 +1,10 @@
 """The public data sets beside the checkout, unpacked once under build/."""
 
 import tarfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-
-from sealegs.base.files import replacing
+from tempfile import TemporaryDirectory
 
 ROOT = Path(__file__).parents[1]
 SHARED = ROOT.parent / "shared"
@@ -16,8 +17,17 @@ def unpacked(name: str) -> Path:
     if not folder.is_dir():
         if not archives:
             raise SystemExit(f"This needs the {name} archives in {SHARED / 'data' / name}.")
-        with replacing(folder) as scratch:
+        with new_folder(folder) as scratch:
             for path in archives:
                 with tarfile.open(path) as archive:
                     archive.extractall(scratch, filter="data")
     return folder
+
+
+@contextmanager
+def new_folder(folder: Path) -> Iterator[Path]:
+    """A scratch path that becomes `folder` only if the block succeeds."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(dir=folder.parent) as beside:
+        yield (scratch := Path(beside, folder.name))
+        scratch.rename(folder)

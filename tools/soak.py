@@ -1,6 +1,7 @@
 """Hours of a simulated wearer, an app and every tracker fault, at full speed.
 
 Fails on a crash, a NaN in an event, growing memory, or a frame that went missing uncounted.
+Then a room of apps, in which every report must be counted once for the right wearer.
 """
 
 import argparse
@@ -13,6 +14,7 @@ from collections.abc import Iterator
 import msgpack
 import numpy as np
 
+from sealegs.base.constants import MAX_DEVICES
 from sealegs.edge.events import pack_event
 from sealegs.edge.kernels.event_schema import Estimate, Event, Status, Trial
 from sealegs.edge.model.file import load_model
@@ -31,11 +33,13 @@ from sealegs.sim.emulators.faults import (
     plan_faults,
 )
 from sealegs.sim.wearer import simulate_wearer
+from tools.soak_room import soak_room
 
 _URL = "flock?sensors=3&scale=72&rate=100"
 _SENSORS, _RATE_HZ, _READ_FRAMES, _LAP_S = 3, 100, 10, 1200
 _RECORD_BYTES, _DISTINCT_LAPS = 13, 12
 _ALLOWED_GROWTH_MB = 2.0
+_ROOM_S = 1800
 
 
 def lap(number: int) -> tuple[list[bytes], int]:
@@ -107,8 +111,11 @@ def main() -> None:
     hourly_mb = memory[2::3]
     print(f"{hours} h in {time.monotonic() - started_s:.0f} s:", dict(counts))
     print("resident MB by hour:", *np.round(hourly_mb, 1))
+    happened, miscounted = soak_room(_ROOM_S)
+    print(f"A room of {MAX_DEVICES} apps for {_ROOM_S} s:", dict(happened))
     lost = counts["records sent"] - counts["records decoded"]
     failures = {
+        f"reports miscounted for {miscounted}": bool(miscounted),
         "NaN in an event": counts["NaN"] > 0,
         "memory grew": hourly_mb[-1] - hourly_mb[0] > _ALLOWED_GROWTH_MB,
         "records lost uncounted": not 0 < lost <= counts["counted by the decoder"],

@@ -39,13 +39,14 @@ static int push_row(const struct row *row) {
             refused += sealegs_push_pose(&state, t, role, &row->poses[role]) < 0;
     if (!(isnan(row->speed) && isnan(row->accel) && isnan(row->turn_rate)))
         refused += sealegs_push_motion(&state, t, row->speed, row->accel, row->turn_rate) < 0;
+    /* A rating is taken as of now, so time must first reach its row. */
+    sealegs_push_signal(&state, t, SEALEGS_TICK);
     if (!isnan(row->report)) refused += sealegs_push_report(&state, t, row->report) < 0;
     if (!isnan(row->mssq)) refused += sealegs_push_mssq(&state, t, row->mssq) < 0;
     if (row->recentre > 0) sealegs_push_signal(&state, t, SEALEGS_RECENTRE);
     if (row->teleport > 0) sealegs_push_signal(&state, t, SEALEGS_TELEPORT);
     if (row->pause >= 0) sealegs_push_signal(&state, t, row->pause ? SEALEGS_PAUSE : SEALEGS_RESUME);
     if (row->new_wearer > 0) sealegs_push_signal(&state, t, SEALEGS_NEW_WEARER);
-    if (row->is_empty) sealegs_push_signal(&state, t, SEALEGS_TICK);
     return refused;
 }
 

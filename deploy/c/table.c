@@ -9,7 +9,7 @@
 
 #define ADVICE "Make the table with `sealegs convert FILE -o TABLE.csv`."
 
-enum { CELLS = offsetof(struct row, is_empty) / sizeof(double), MAX_LINE = 4096 };
+enum { CELLS = sizeof(struct row) / sizeof(double), MAX_LINE = 4096 };
 
 /* A row, and the same memory by the index of each cell. */
 union cells {
@@ -60,17 +60,14 @@ static int read_header(char *line, int *cells, const char *path) {
 static struct row read_row(char *line, const int *cells, int count) {
     union cells result;
     for (int i = 0; i < CELLS; i++) result.at[i] = NAN;
-    int filled = 0;
     line[strcspn(line, "\r\n")] = '\0';
     for (int i = 0; i < count; i++) {
         char *end;
         double value = strtod(line, &end);
         if (*end != (i + 1 < count ? ',' : '\0')) return (struct row){.t = NAN};
         if (end != line) result.at[cells[i]] = value;
-        filled += end != line;
         line = end + 1;
     }
-    result.row.is_empty = filled == 1;
     /* A source with orientation alone has no position columns. */
     for (sealegs_pose *pose = result.row.poses; pose < result.row.poses + ROLE_COUNT; pose++)
         if (isnan(pose->x) && isnan(pose->y) && isnan(pose->z)) pose->x = pose->y = pose->z = 0;

@@ -13,7 +13,6 @@ struct row {
     double recentre, teleport, pause, new_wearer;
     double corrupt, dropped; /* a tracker's own faults, which an app has no way to push */
     sealegs_pose poses[ROLE_COUNT];
-    bool is_empty; /* but for its time */
 };
 
 struct table {

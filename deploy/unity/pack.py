@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from sealegs import __version__
 from sealegs.base.errors import SealegsError
-from sealegs.base.files import replacing
+from sealegs.base.writing import writing
 from sealegs.cli.options import add_pipeline_arguments, run_config
 from sealegs.edge.model.file import load_model
 from sealegs.model_export.native.build import Build
@@ -56,7 +56,7 @@ def pack(library: bytes, header: str, folder: Path) -> Path:
     files[f"Documentation~/{HEADER_NAME}"] = header.encode()
     files |= _meta_files(list(files))
     target = folder / f"{manifest['name']}-{__version__}.tgz"
-    with replacing(target) as scratch, tarfile.open(scratch, "w:gz") as archive:
+    with writing(target, public=True) as file, tarfile.open(target, "w:gz", file) as archive:
         for name, content in sorted(files.items()):
             entry = tarfile.TarInfo(f"package/{name}")
             entry.size = len(content)

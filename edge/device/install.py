@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from sealegs.base.errors import UsageError
-from sealegs.base.files import replacing
+from sealegs.base.writing import writing
 from sealegs.edge.config import read_config
-from sealegs.edge.device.service_files import NAME, ServiceFiles, render
+from sealegs.edge.device.service_files import NAME, PORT_GROUP, ServiceFiles, render
 from sealegs.edge.device.udev import stable_name, udev_rule
 from sealegs.firmware_io.sockets import is_socket_url
 from sealegs.firmware_io.trackers.address import TrackerAddress, parse_tracker
@@ -23,7 +23,6 @@ from sealegs.firmware_io.trackers.address import TrackerAddress, parse_tracker
 log = logging.getLogger(__name__)
 
 _DEFAULT_SOURCES = ("udp://127.0.0.1:9750", "tcp://127.0.0.1:9750")
-_PORT_GROUP = "dialout"
 _DATA_FOLDERS = ("events", "recordings")
 _PLAIN_PATH = re.compile(r"[\w./+@-]+")  # needs no quoting in a unit or in TOML
 
@@ -48,7 +47,9 @@ def install(files: ServiceFiles, sources: Sequence[str], allow: Sequence[str]) -
     else:
         check_as_service(files, files.config, user)
     paths = {"config": files.config, "state": files.state, "cache": files.cache}
-    _write(files.unit, render("sealegs.service", python=sys.executable, **paths))
+    _write(
+        files.unit, render("sealegs.service", python=sys.executable, wearers=files.wearers, **paths)
+    )
     for url, tracker in trackers.items():
         _name_port(files, tracker, rules.get(url))
     _link_command(files)
@@ -75,7 +76,7 @@ def uninstall(files: ServiceFiles) -> None:
 
 def add_user(root: Path) -> str:
     account = f'u {NAME} - "Sealegs service" /var/lib/{NAME}'
-    _call("systemd-sysusers", f"--root={root}", "--inline", account, f"m {NAME} {_PORT_GROUP}")
+    _call("systemd-sysusers", f"--root={root}", "--inline", account, f"m {NAME} {PORT_GROUP}")
     return NAME
 
 
@@ -155,9 +156,10 @@ def _create_config(
 ) -> None:
     # A JSON list of strings is a TOML one too.
     lists = {"sources": json.dumps(list(sources)), "allow": json.dumps(list(allow))}
-    with replacing(files.config) as scratch:
-        scratch.write_text(render("sealegs.toml", state=files.state, **lists))
-        check_as_service(files, scratch, user)
+    with writing(files.config, public=True) as file:
+        file.write(render("sealegs.toml", state=files.state, **lists).encode())
+        file.flush()
+        check_as_service(files, Path(file.name), user)
 
 
 def _name_port(files: ServiceFiles, tracker: TrackerAddress, rule: str | None) -> None:
@@ -194,8 +196,8 @@ def _reload() -> None:
 
 
 def _write(path: Path, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text)
+    with writing(path, public=True) as file:
+        file.write(text.encode())
 
 
 def _call(*command: str) -> None:

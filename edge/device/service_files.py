@@ -7,6 +7,7 @@ from string import Template
 from sealegs.base.errors import UsageError
 
 NAME = "sealegs"  # of the unit, its user and its folders
+PORT_GROUP = "dialout"
 _HIDDEN = ("home", "root", "run/user", "tmp", "var/tmp")  # by ProtectHome and PrivateTmp
 
 
@@ -47,6 +48,11 @@ class ServiceFiles:
     @property
     def state(self) -> Path:
         return self.root / "var/lib" / NAME
+
+    @property
+    def wearers(self) -> Path:
+        """In memory, so that saving it every few seconds does not wear the SD card."""
+        return self.root / "run" / NAME / "wearers.state"
 
     def refuse_hidden(self, path: Path, advice: str) -> None:
         for folder in (self.root / name for name in _HIDDEN):

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from sealegs.edge.device.service_files import NAME, render
+from sealegs.edge.device.service_files import NAME, PORT_GROUP, render
 from sealegs.firmware_io.trackers.address import TrackerAddress
 
 _TTY_CLASS = Path("/sys/class/tty")
@@ -36,6 +36,7 @@ def udev_rule(tracker: TrackerAddress, tty_class: Path = _TTY_CLASS) -> str | No
         "adapter.rules",
         matches=", ".join(f'{key}=="{value}"' for key, value in matches.items()),
         name=stable_name(tracker),
+        group=PORT_GROUP,
         latency=', ATTR{device/latency_timer}="1"' if (port / "latency_timer").exists() else "",
     )
 

@@ -16,8 +16,9 @@ from collections.abc import Sequence
 from enum import IntEnum
 
 from sealegs.base.arrays import Floats
-from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S, TICKS_PER_S
+from sealegs.base.constants import MAX_FMS, MAX_MSSQ, TICKS_PER_S
 from sealegs.base.jit import kernel
+from sealegs.edge.kernels.clock import check_frame_time, wearer_time
 from sealegs.edge.kernels.curiosity.trials import clear_trial
 from sealegs.edge.kernels.queue import has_room_for_tick
 from sealegs.edge.kernels.sickness.belief import set_mssq
@@ -33,9 +34,9 @@ from sealegs.edge.kernels.signal.guard import Verdict
 from sealegs.edge.kernels.signal.resample import push_pose
 from sealegs.edge.kernels.signal.sensors import survey
 from sealegs.edge.kernels.wearer import (
-    Clock,
     Wearer,
     place_window,
+    report_status,
     rows_by_tick,
     run_tick,
     start_wearer,
@@ -43,11 +44,6 @@ from sealegs.edge.kernels.wearer import (
 from sealegs.firmware_io.samples import Kind, Sample
 
 RING_SLACK_S = 1.5  # how far one sensor can get ahead of the tick that waits for another
-_MAX_SKEW_S = 2.0  # sources may lag each other by this much
-_RESTART_TIMES = 4  # this many in a row from further back mean that the clock was reset
-_RESTART_STEP_S = 0.05
-_MAX_LEAP_S = 10.0
-_PATIENCE_S = 2.0
 _MAX_CATCH_UP_S = 300.0  # a longer silence passes in one step
 
 
@@ -71,7 +67,7 @@ def advance(wearer: Wearer, ring: Floats, samples: Sequence[Sample]) -> Need:
             wearer.cursor = 0
             return Need.NOTHING
         sample = samples[wearer.cursor]
-        t = _wearer_time(wearer.clock, sample)
+        t = wearer_time(wearer.clock, wearer.forecast, sample)
         if t > wearer.clock.now_s:
             wearer.clock.now_s = t
             survey(wearer.sensors, t)
@@ -110,39 +106,11 @@ def _run_due_ticks(wearer: Wearer) -> Need:
 
 
 @kernel
-def _wearer_time(clock: Clock, sample: Sample) -> float:
-    """The sample's time on the wearer's clock, or NaN if it has no place there."""
-    if not abs(sample.t) < MAX_TIME_S:
-        return math.nan
-    if not clock.started:
-        if math.isnan(clock.waiting_since):
-            clock.waiting_since = sample.t
-        # Time starts with the first real input; without any, start anyway so that status flows.
-        if sample.kind >= Kind.NEW_WEARER and sample.t - clock.waiting_since < _PATIENCE_S:
-            return math.nan
-        if math.isnan(clock.stream_start):
-            clock.stream_start = sample.t
-        clock.started, clock.origin = True, sample.t
-        clock.event_offset_s = sample.t - clock.stream_start
-    ahead_s = sample.t - clock.origin - clock.now_s
-    is_leap = ahead_s > _MAX_LEAP_S and sample.kind <= Kind.MOTION  # reports may be far apart
-    if ahead_s >= -_MAX_SKEW_S and not is_leap:
-        clock.stray_times = 0
-        return sample.t - clock.origin
-    # One wrong timestamp must not move the clock, even if several samples carry it.
-    clock.stray_times += clock.stray_times == 0 or sample.t > clock.stray_t
-    clock.stray_t = sample.t
-    if clock.stray_times < (2 if is_leap else _RESTART_TIMES):
-        return math.nan
-    if not is_leap:
-        clock.stream_start += ahead_s - _RESTART_STEP_S
-        clock.origin += ahead_s - _RESTART_STEP_S
-    return sample.t - clock.origin
-
-
-@kernel
 def _apply(wearer: Wearer, ring: Floats, sample: Sample, t: float) -> None:
     sensors = wearer.sensors
+    is_frame = 0 <= sample.kind <= Kind.MOTION
+    if is_frame and check_frame_time(wearer.clock, sample) and has_room_for_tick(wearer.queue):
+        report_status(wearer, math.nan)  # now, since such times may never reach another tick
     if sample.kind >= Kind.RIG:
         _apply_other(wearer, sample, t)
         return
@@ -160,6 +128,8 @@ def _apply(wearer: Wearer, ring: Floats, sample: Sample, t: float) -> None:
 @kernel
 def _apply_other(wearer: Wearer, sample: Sample, t: float) -> None:
     kind, value = sample.kind, sample.values[0]
+    if math.isnan(t) and kind > Kind.MOTION:
+        t = wearer.clock.now_s  # only motion is of no use without its time
     if kind == Kind.TICK:
         wearer.sensors.expected |= value == 1.0
     elif kind == Kind.CORRUPT:

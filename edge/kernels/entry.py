@@ -7,6 +7,7 @@ import numpy as np
 
 from sealegs.base.arrays import Floats, new_state
 from sealegs.base.jit import kernel, pinned
+from sealegs.edge.kernels.clock import time_of_notice
 from sealegs.edge.kernels.engine import advance
 from sealegs.edge.kernels.sickness.belief import set_mssq
 from sealegs.edge.kernels.sickness.profile import Profile, restore_profile, save_profile
@@ -52,6 +53,11 @@ def fill_window_input(state: Sequence[Wearer], ring: Floats, signal: Tensor) -> 
 @kernel
 def take_outputs(state: Sequence[Wearer], probability: Tensor, step: Tensor) -> None:
     collect(state[0].window, probability, step)
+
+
+@kernel
+def notice_time(state: Sequence[Wearer], t: float) -> float:
+    return time_of_notice(state[0].clock, t)
 
 
 @kernel

@@ -33,6 +33,7 @@ class TrackingState(IntEnum):
     TRACKING = 2
     LOST = 3
     PAUSED = 4
+    BAD_CLOCK = 5  # the times of frames cannot be seconds
 
 
 class Evidence(IntEnum):

@@ -4,6 +4,7 @@ import math
 
 from sealegs.base.constants import TICKS_PER_S
 from sealegs.base.jit import kernel
+from sealegs.edge.kernels.clock import ODD_FRAMES, Clock, start_clock
 from sealegs.edge.kernels.curiosity.trials import (
     TRIAL_TICKS,
     Trials,
@@ -30,21 +31,6 @@ from sealegs.edge.kernels.signal.zscore import STEP_ROWS, Window
 _HEARTBEAT_TICKS = 50
 _RESUME_S = 1.0  # how long after a pause the app has to send motion again
 LOGIT_MARGIN = 1 / 512  # half an int8 step: keeps a saturated output finite
-
-
-class Clock:
-    """Maps the source's times to the wearer's, which start at zero and never go back."""
-
-    started: bool
-    stream_start: float  # source time of the stream's t = 0; NaN until known
-    waiting_since: float
-    origin: float  # source time of the wearer's zero
-    event_offset_s: float
-    now_s: float
-    stray_times: int  # different ones in a row that were far from now
-    stray_t: float
-    tick: int  # the next one to run
-    last_tick: int
 
 
 class Wearer:
@@ -82,11 +68,10 @@ class Wearer:
 @kernel
 def start_wearer(wearer: Wearer) -> None:
     """Forget the person; keep the settings and the stream's start."""
-    clock = wearer.clock
-    clock.started = wearer.paused = wearer.awaits_network = False
-    clock.waiting_since = wearer.score = wearer.p_sick = math.nan
-    clock.now_s, wearer.resumed_s = 0.0, -math.inf
-    clock.tick, clock.last_tick, clock.stray_times = 1, 0, 0
+    start_clock(wearer.clock)
+    wearer.paused = wearer.awaits_network = False
+    wearer.score = wearer.p_sick = math.nan
+    wearer.resumed_s = -math.inf
     wearer.status_key, wearer.sent_mitigation = -1, 0.0
     wearer.dropped = wearer.corrupt = 0
     start_sensors(wearer.sensors)
@@ -135,7 +120,7 @@ def run_tick(wearer: Wearer, network_ran: bool) -> None:
         alert = add_event(queue, EventKind.ALERT).alert
         alert.level, alert.probability = wearer.alerts.level, forecast.risk
         alert.evidence = forecast.evidence
-    _report_status(wearer, warmup)
+    report_status(wearer, warmup)
     if clock.tick % wearer.estimate_ticks == 0:
         _report_estimate(wearer, tick_s)
     may_ask = clock.tick % TICKS_PER_S == 0 and not wearer.paused
@@ -180,11 +165,13 @@ def _step_trials(wearer: Wearer, tick_s: float) -> None:
 
 
 @kernel
-def _report_status(wearer: Wearer, warmup: float) -> None:
+def report_status(wearer: Wearer, warmup: float) -> None:
     has_poses, has_risk = poses_are_due(wearer.sensors), not math.isnan(wearer.forecast.risk)
     tick_s = wearer.clock.tick / TICKS_PER_S
     is_resuming = tick_s < wearer.resumed_s + _RESUME_S
-    if wearer.paused or (is_resuming and not (wearer.motion.live or has_poses)):
+    if wearer.clock.odd_frames >= ODD_FRAMES:
+        state = TrackingState.BAD_CLOCK
+    elif wearer.paused or (is_resuming and not (wearer.motion.live or has_poses)):
         state = TrackingState.PAUSED
     elif wearer.sensors.tracking:
         state = TrackingState.WARMING_UP if math.isnan(wearer.score) else TrackingState.TRACKING

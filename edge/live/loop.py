@@ -13,6 +13,7 @@ from typing import Protocol
 from sealegs.base.constants import TICK_S
 from sealegs.base.errors import UsageError
 from sealegs.edge.live.keyboard import Keyboard
+from sealegs.edge.live.state_file import StateFile
 from sealegs.edge.live.supervisor import Supervisor
 from sealegs.edge.live.systemd import Notifier
 from sealegs.firmware_io.app.listeners import Listeners, Peer
@@ -80,28 +81,41 @@ class LiveLoop:
         self._notifier, self._keyboard = Notifier(), Keyboard()
         self._wants_new_wearer = self._heard_tracker = False
 
-    def run(self, duration_s: float = math.inf) -> None:
+    def run(
+        self,
+        duration_s: float = math.inf,
+        waits_for_trackers: bool = False,
+        state_file: StateFile | None = None,
+    ) -> None:
         """Until the time is up, or SIGINT, SIGTERM or SIGHUP. SIGUSR1 starts a new wearer."""
         signal.signal(signal.SIGTERM, signal.default_int_handler)  # unwinds a handshake
         signal.signal(signal.SIGUSR1, self._on_signal)
+        signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGUSR1])
         with ExitStack() as stack:
             self._listeners = Listeners(self._sources.apps, self._sources.allow, self._watch)
+            stack.callback(self._listeners.losses.summarise)
             stack.enter_context(closing(self._listeners))
             for address in self._sources.trackers:
-                tracker = Supervisor(address, self._watch)
+                tracker = Supervisor(
+                    address, self._watch, self._listeners.losses, waits_for_trackers
+                )
                 self._trackers.append(stack.enter_context(closing(tracker)))
             signal.signal(signal.SIGINT, self._on_signal)
             signal.signal(signal.SIGTERM, self._on_signal)
             if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
                 signal.signal(signal.SIGHUP, self._on_signal)
             for consumer in self._consumers:
-                stack.enter_context(closing(consumer)).open(self._listeners)
+                consumer.open(self._listeners)
+                stack.enter_context(closing(consumer))
             for url in self._listeners.urls:
                 log.info(f"Listening for apps on {url}")
             self._keyboard.invite()
             self._notifier.send("READY=1")
             self._started_s = time.monotonic()
+            if resumed := state_file and state_file.load():
+                self._deliver((EntryKind.RESUME, self._clock(), 0, resumed), None)
             self._loop(duration_s)
+            self._deliver((EntryKind.HANG_UP, self._clock(), 0, b""), None)
             self._notifier.send("STOPPING=1")
 
     def _loop(self, duration_s: float) -> None:
@@ -121,7 +135,10 @@ class LiveLoop:
                 awake_s = min(now_s + TICK_S, due_s - _PROMPT_S)
             for fd in readable:
                 for peer, data in self._listeners.receive(fd):
-                    self._deliver((EntryKind.MESSAGE, clock(), peer.host, data), peer)
+                    if data is None:
+                        self._deliver((EntryKind.HANG_UP, clock(), peer.origin, b""), None)
+                    else:
+                        self._deliver((EntryKind.MESSAGE, clock(), peer.origin, data), peer)
 
     def _read_trackers(self, readable: dict[int, int], now_s: float) -> bool:
         """Takes their descriptors out of `readable`. True if a serial tracker sent bytes."""

@@ -1,14 +1,17 @@
 """Turns the input of a live run into events."""
 
-import logging
 import math
 import statistics
 import time
 from collections import deque
+from weakref import WeakValueDictionary
+
+import msgpack
 
 from sealegs.edge.events import pack_event
 from sealegs.edge.kernels.event_schema import Event, Status
 from sealegs.edge.live.loop import Sources
+from sealegs.edge.live.state_file import StateFile
 from sealegs.edge.model.file import Model
 from sealegs.edge.pipeline import hello
 from sealegs.edge.profiles import Profiles
@@ -18,10 +21,8 @@ from sealegs.edge.wearers import Wearers
 from sealegs.firmware_io.app.listeners import Listeners, Peer
 from sealegs.firmware_io.router import Entry
 
-log = logging.getLogger(__name__)
-
 _LATENCY_EVENTS = 60
-_MAX_COMPLAINTS = 20
+_SAVE_EVERY_S = 5.0  # and at once when a wearer has said something
 
 
 class Publisher:
@@ -34,57 +35,68 @@ class Publisher:
         settings: Settings,
         targets: Targets,
         profiles: Profiles | None = None,
+        state_file: StateFile | None = None,
     ) -> None:
         self.due_s = -math.inf
         self._router = sources.new_router(settings.participant)
         self._wearers = Wearers(model, settings, self._router.contents, self._router, profiles)
         self._hello, self._targets = hello(model, settings), targets
-        self._listeners: Listeners | None = None
-        self._peers: dict[int, Peer] = {}
-        self._complaints: set[str] = set()
+        self._state_file = state_file
+        self._now_s, self._saved_s, self._saved_changes = 0.0, 0.0, 0
+        self._peers: WeakValueDictionary[str, Peer] = WeakValueDictionary()  # by origin
         self._latencies_s: deque[float] = deque(maxlen=_LATENCY_EVENTS)
         # Loading or compiling kernels takes seconds, so it comes before any tracker streams.
-        self._wearers.warm_up()
+        self._wearers.warm_up(is_carried=bool(state_file))
 
     def open(self, listeners: Listeners) -> None:
-        self._listeners = listeners
+        self._router.losses = listeners.losses
         self._targets.open(self._hello)
 
     def take(self, entry: Entry, peer: Peer | None) -> None:
         started_s = time.perf_counter()
         blocks = self._router.feed(entry)
-        if peer:
-            self._answer(peer)
+        self._now_s = entry[1]
+        if peer and not peer.greeted and self._router.is_understood:
+            self._peers[peer.origin] = peer
+            peer.greeted = peer.reply(pack_event(self._hello))
+        while self._router.acks:
+            origin, wearer, notice = self._router.acks.pop()
+            if sender := self._peers.get(origin):
+                sender.reply(msgpack.packb(["ack", wearer, 0.0, notice]))
         for wearer, samples in blocks:
             if events := self._wearers.push(wearer, samples):
                 self._publish(wearer, events)
                 self._latencies_s.append(time.perf_counter() - started_s)
                 if wearer == self._router.tracked_wearer:
                     self.due_s = self._wearers.pipelines[wearer].next_estimate_due()
-            if not len(samples):
-                self._peers.pop(wearer, None)
 
     def tend(self) -> None:
         self._targets.tend()
+        if (
+            self._router.changes != self._saved_changes
+            or self._now_s > self._saved_s + _SAVE_EVERY_S
+        ):
+            self._save()
 
     def close(self) -> None:
+        if self._state_file:
+            self._save()
+            self._state_file.close()
         for wearer, pipeline in self._wearers.pipelines.items():
             self._publish(wearer, pipeline.finish())
         self._targets.close()
 
-    def _answer(self, peer: Peer) -> None:
-        wearer, complaint = self._router.sender_wearer, self._router.complaint
-        if wearer is not None:
-            self._peers[wearer] = peer
-            peer.greeted = peer.greeted or peer.reply(pack_event(self._hello))
-        elif complaint and len(self._complaints) < _MAX_COMPLAINTS:
-            if complaint not in self._complaints:
-                log.warning(f"Dropped a message from {peer.host}: {complaint}.")
-            self._complaints.add(complaint)
+    def _save(self) -> None:
+        self._saved_s, self._saved_changes = self._now_s, self._router.changes
+        if self._state_file:
+            now_unix_s, pipelines = time.time(), self._wearers.pipelines.items()
+            states = {wearer: pipeline.carry_over(now_unix_s) for wearer, pipeline in pipelines}
+            self._state_file.save(self._router.save(self._now_s, now_unix_s, states))
 
     def _publish(self, wearer: int, events: list[Event]) -> None:
         events = [self._with_counters(e) if type(e) is Status else e for e in events]
-        if peer := self._peers.get(wearer):
+        headset = self._router.headset_of.get(wearer)
+        for peer in filter(None, map(self._peers.get, headset.listeners() if headset else ())):
             self._targets.unsent += sum(not peer.reply(pack_event(event)) for event in events)
         self._targets.send(events)
 
@@ -92,7 +104,7 @@ class Publisher:
         latencies_s = self._latencies_s
         return status._replace(
             unsent=self._targets.unsent,
-            refused=self._router.refused + (self._listeners.refused if self._listeners else 0),
+            refused=self._router.losses.counts.total(),
             latency_ms=1000 * statistics.median(latencies_s) if latencies_s else None,
             latency_max_ms=1000 * max(latencies_s) if latencies_s else None,
         )

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from sealegs.base.errors import DataError
-from sealegs.base.files import stream_path
+from sealegs.base.writing import check_outputs, stream_output
 from sealegs.edge.config import RunConfig
 from sealegs.edge.live.loop import LiveLoop, Sources
 from sealegs.firmware_io.app.listeners import Listeners, Peer
@@ -30,14 +30,15 @@ class Recorder:
         self,
         sources: Sources,
         config: RunConfig,
+        settings: dict[str, Any] | None = None,
         *,
         vital: bool = False,
-        settings: dict[str, Any] | None = None,
     ) -> None:
         sources.new_router()  # refuses sources that could not be replayed
         self.due_s = math.inf
         target, limit_mb = Path(str(config.record)), config.record_limit_mb
-        self._path = stream_path(target, SUFFIX, config.overwrite)
+        self.output = stream_output(str(config.record), (SUFFIX,))
+        self._path = self.output.path
         earlier = target.glob(f"*{SUFFIX}") if target.is_dir() else ()
         used_bytes = sum(path.stat().st_size for path in earlier)
         self._limit_bytes = 1e6 * (_LIMIT_MB if limit_mb is None else limit_mb) - used_bytes
@@ -89,4 +90,5 @@ def record(config: RunConfig) -> None:
     """A live run that only saves its input, and so needs no model."""
     sources = Sources.parse(config.sources, config.allow)
     recorder = Recorder(sources, config, vital=True)
+    check_outputs([recorder.output], [], config.overwrite)
     LiveLoop(sources, [recorder], config.time_scale).run(config.duration_s)

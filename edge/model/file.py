@@ -1,5 +1,6 @@
 """A model file: a stock TFLite flatbuffer with a zip of its settings and card appended."""
 
+import hashlib
 import io
 import json
 import logging
@@ -11,7 +12,8 @@ from pathlib import Path
 from typing import Any
 
 from sealegs.base.errors import ModelError
-from sealegs.base.files import as_path, replacing
+from sealegs.base.files import as_path
+from sealegs.base.writing import writing
 from sealegs.edge.model.features import Features
 
 log = logging.getLogger(__name__)
@@ -79,21 +81,35 @@ class Model:
     def crc32(self) -> int:
         return zlib.crc32(self.flatbuffer)
 
+    @property
+    def digest(self) -> str:
+        """Changes with anything in the file: the network, its settings or its card."""
+        return hashlib.sha256(self._metadata().encode()).hexdigest()[:16]
+
     def save(self, path: str | Path) -> None:
+        content = io.BytesIO(self.flatbuffer)
+        with zipfile.ZipFile(content, "a") as archive:
+            # A bare ZipInfo has a fixed date, so equal models are equal files.
+            name = zipfile.ZipInfo(_METADATA_NAME)
+            archive.writestr(name, self._metadata(allow_nan=False), zipfile.ZIP_DEFLATED)
+        with writing(as_path(path), public=True) as file:
+            file.write(content.getvalue())
+
+    def _metadata(self, allow_nan: bool = True) -> str:
         metadata = asdict(self) | {"format": FORMAT_VERSION, "crc32": self.crc32}
         del metadata["flatbuffer"]
-        with replacing(as_path(path)) as scratch:
-            scratch.write_bytes(self.flatbuffer)
-            with zipfile.ZipFile(scratch, "a") as archive:
-                text = json.dumps(metadata, indent=1, allow_nan=False)
-                # A bare ZipInfo has a fixed date, so equal models are equal files.
-                archive.writestr(zipfile.ZipInfo(_METADATA_NAME), text, zipfile.ZIP_DEFLATED)
+        return json.dumps(metadata, indent=1, allow_nan=allow_nan)
 
 
 def shipped_forecast() -> dict[str, Any]:
     """The forecast fitted on the public ride, with its card."""
     forecast: dict[str, Any] = json.loads(SHIPPED_FORECAST.read_bytes())
     return forecast
+
+
+def model_place(source: str) -> str:
+    """A name for `load_model` that holds in any folder."""
+    return source if source in SHIPPED_NAMES else str(Path(source).resolve())
 
 
 def load_model(source: str | Path = "default") -> Model:

@@ -6,11 +6,10 @@ import sys
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
 from sealegs.base.errors import SealegsError, UsageError
-from sealegs.base.files import create_private, stream_path
+from sealegs.base.writing import Output, open_stream, stream_output
 from sealegs.edge.config import RunConfig
 from sealegs.edge.events import json_line, pack_event
 from sealegs.edge.kernels.event_schema import Event, Hello
@@ -30,6 +29,8 @@ from sealegs.firmware_io.trackers.ports import open_port
 
 Encode = Callable[[Event], bytes]
 Opener = Callable[[bytes], Channel]  # takes the greeting
+_JSON_SUFFIXES = (".jsonl", ".json", ".ndjson")
+_SUFFIXES = (".events", ".jsonl")
 
 
 class Targets:
@@ -42,21 +43,22 @@ class Targets:
     def __init__(self, config: RunConfig, *, live: bool, readable: bool = False) -> None:
         targets, as_json = config.emit, config.as_json
         self.unsent = 0
+        self.files: list[Output] = []  # for the caller to check with its other outputs
         self._live = live
         self._channels: dict[str, tuple[Encode, Channel]] = {}
         self._failure: SealegsError | None = None
         self._view: TerminalView | None = None
         self._openers: dict[str, tuple[Encode, Opener]] = {}
         watched = sys.stdout.isatty()
-        for target in dict.fromkeys(
-            [*targets, "-"] if not targets or (watched and live) else targets
-        ):
+        targets = [*targets, "-"] if not targets or (watched and live) else targets
+        # Ports and sockets open first, since they may fail, and no file is to be replaced then.
+        for target in sorted(dict.fromkeys(targets), key=lambda target: "://" not in target):
             if target == "-" and (watched or (readable and not targets)) and not as_json:
                 self._view = view = TerminalView(in_place=live and watched)
                 self._openers[target] = partial(_text, view), self._standard_output
             else:
-                is_json = as_json or target.lower().endswith((".json", ".jsonl"))
-                opener = self._opener(target, is_json, config.overwrite)
+                is_json = as_json or target.lower().endswith(_JSON_SUFFIXES)
+                opener = self._opener(target, is_json)
                 self._openers[target] = _json if is_json else pack_event, opener
 
     def open(self, hello: Hello) -> None:
@@ -75,10 +77,10 @@ class Targets:
             channel.tend()
 
     def close(self) -> None:
+        if self._view and "-" in self._channels:
+            self._channels["-"][1].put([self._view.end().encode()])
         for _, channel in self._channels.values():
             channel.close()
-        if self._view:
-            print(end=self._view.end())
         if self._failure:
             raise self._failure
 
@@ -94,7 +96,7 @@ class Targets:
         if not self._channels:
             raise error
 
-    def _opener(self, target: str, as_json: bool, overwrite: bool) -> Opener:
+    def _opener(self, target: str, as_json: bool) -> Opener:
         if target == "-":
             return self._standard_output
         if is_socket_url(target):
@@ -110,9 +112,14 @@ class Targets:
             raise UsageError(
                 f"Cannot emit to {target}. Use -, a file, udp://, tcp:// or serial://."
             )
-        path = stream_path(Path(target), ".jsonl" if as_json else ".events", overwrite)
+        if not as_json and target.lower().endswith(".txt"):
+            raise UsageError(f"{target} would hold binary. Add --json, or end it in .events.")
+        self.files.append(
+            stream_output(target, (*_JSON_SUFFIXES, ".events") if as_json else _SUFFIXES)
+        )
+        path = self.files[-1].path
         return lambda greeting: descriptor_channel(
-            create_private(path, self._live), greeting, self._live, path
+            open_stream(path, self._live), greeting, self._live, path
         )
 
     def _standard_output(self, greeting: bytes) -> Channel:

@@ -5,6 +5,7 @@ from typing import Any
 from sealegs.edge.kernels.event_schema import LEVEL_NAMES
 
 _CLEAR_LINE = "\r\x1b[K"
+_LOSSES = ("dropped", "corrupt", "refused", "unsent")
 _COLOURS = ("", "\x1b[33m", "\x1b[31m")
 
 
@@ -72,7 +73,7 @@ class TerminalView:
         if event["missing"]:
             state += f" ({', '.join(event['missing'])})"
         parts = [event["device"], event.get("participant"), state, event["advice"]]
-        parts += [f"{event[key]} {key}" for key in ("dropped", "corrupt", "unsent") if event[key]]
+        parts += [f"{event[key]} {key}" for key in _LOSSES if event[key]]
         text = "; ".join(filter(None, parts))
         if self._last_status.get(event["wearer"]) == text:
             return ""

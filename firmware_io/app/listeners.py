@@ -8,14 +8,16 @@ from contextlib import suppress
 
 import msgpack
 
-from sealegs.base.constants import FORGET_AFTER_S, MAX_DEVICES, MAX_DEVICES_PER_HOST
+from sealegs.base.constants import FORGET_AFTER_S
 from sealegs.base.errors import UsageError
 from sealegs.base.nonblocking import Outbox
-from sealegs.firmware_io.app.messages import MAX_MESSAGE_BYTES
-from sealegs.firmware_io.sockets import SocketAddress
+from sealegs.firmware_io.app.headsets import ROOM_ADVICE, has_room
+from sealegs.firmware_io.app.messages import MAX_MESSAGE_BYTES, may_hold_notice
+from sealegs.firmware_io.losses import Cause, Losses
+from sealegs.firmware_io.sockets import SocketAddress, overflowed
 
-MAX_MESSAGES_PER_S = 1000  # for each sending socket
-_BURST_MESSAGES = 5000
+MAX_MESSAGES_PER_S = 8000  # for each sending socket: a relay's 16 devices at 500 Hz
+_BURST_MESSAGES = 16000
 _MAX_PEERS = 1024
 _DATAGRAMS_PER_TURN = 64
 
@@ -23,8 +25,11 @@ _DATAGRAMS_PER_TURN = 64
 class Peer:
     """One sending socket, and the way back to it."""
 
-    def __init__(self, host: str, reply: Callable[[bytes], bool]) -> None:
-        self.host = host
+    def __init__(
+        self, scheme: str, sender: tuple[str, int], reply: Callable[[bytes], bool]
+    ) -> None:
+        self.host = sender[0]
+        self.origin = f"{scheme} {sender[0]} {sender[1]}"
         self.reply = reply  # false when the event could not be sent
         self.greeted = False
         self.heard_s = time.monotonic()
@@ -41,12 +46,12 @@ class Peer:
 
 
 class _Connection:
-    def __init__(self, stream: socket.socket, host: str) -> None:
+    def __init__(self, stream: socket.socket, sender: tuple[str, int]) -> None:
         stream.setblocking(False)
         stream.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.stream = stream
         self.outbox = Outbox(stream.send)
-        self.peer = Peer(host, self.outbox.put)
+        self.peer = Peer("tcp", sender, self.outbox.put)
         self._unpacker = msgpack.Unpacker(max_buffer_size=8 * MAX_MESSAGE_BYTES)
         self._pending = bytearray()
         self._received = 0
@@ -77,7 +82,8 @@ class Listeners:
         allow: Sequence[str],
         watch: Callable[[int, bool], None],
     ) -> None:
-        self.refused = 0
+        self.losses = Losses()
+        self._overflowed = 0
         self._watch = watch
         self._allowed = [_network(text) for text in allow]
         for address in addresses:
@@ -101,8 +107,8 @@ class Listeners:
             for s in self._sockets.values()
         ]
 
-    def receive(self, fd: int) -> Iterator[tuple[Peer, bytes]]:
-        """The messages waiting on a readable descriptor."""
+    def receive(self, fd: int) -> Iterator[tuple[Peer, bytes | None]]:
+        """The messages waiting on a readable descriptor. None is the end of a connection."""
         if fd in self._connections:
             yield from self._read_stream(fd)
         elif listener := self._sockets.get(fd):
@@ -114,10 +120,16 @@ class Listeners:
 
     def tend(self) -> None:
         idle_before_s = time.monotonic() - FORGET_AFTER_S
-        for fd, connection in list(self._connections.items()):
+        for connection in self._connections.values():
             connection.outbox.flush()
             if connection.peer.heard_s < idle_before_s:
-                self._hang_up(fd)
+                with suppress(OSError):  # the next read finds its end
+                    connection.stream.shutdown(socket.SHUT_RDWR)
+        total = sum(overflowed(s) for s in self._sockets.values() if s.type == socket.SOCK_DGRAM)
+        if total > self._overflowed:
+            advice = "Use tcp://, or give this machine less to do."
+            self.losses.add(Cause.OVERFLOW, advice, total - self._overflowed)
+            self._overflowed = total
 
     def close(self) -> None:
         self.tend()
@@ -128,18 +140,24 @@ class Listeners:
 
     def _is_allowed(self, host: str) -> bool:
         address = ipaddress.ip_address(host.removeprefix("::ffff:"))
-        if not self._allowed:
-            return address.is_loopback
-        return any(address in network for network in self._allowed)
+        if any(address in net for net in self._allowed) if self._allowed else address.is_loopback:
+            return True
+        self.losses.add(Cause.NOT_ALLOWED, f"If {host} is yours, add it with --allow.")
+        return False
+
+    def _admits(self, peer: Peer, data: bytes) -> bool:
+        if peer.within_rate() or may_hold_notice(data):
+            return True
+        advice = f"Have {peer.host} send under {MAX_MESSAGES_PER_S} messages a second."
+        self.losses.add(Cause.TOO_FAST, advice)
+        return False
 
     def _read_datagrams(self, listener: socket.socket) -> Iterator[tuple[Peer, bytes]]:
         for _ in range(_DATAGRAMS_PER_TURN):
             data, sender = listener.recvfrom(MAX_MESSAGE_BYTES + 1)
             peer = self._peers.get((listener.fileno(), sender)) or self._meet(listener, sender)
-            if peer and peer.within_rate():
+            if peer and self._admits(peer, data):
                 yield peer, data
-            else:
-                self.refused += 1
 
     def _meet(self, listener: socket.socket, sender: tuple[str, int]) -> Peer | None:
         def reply(data: bytes) -> bool:
@@ -154,35 +172,37 @@ class Listeners:
         if len(self._peers) >= _MAX_PEERS:
             recent = sorted(self._peers.items(), key=lambda item: item[1].heard_s)
             self._peers = dict(recent[_MAX_PEERS // 2 :])
-        peer = self._peers[listener.fileno(), sender] = Peer(sender[0], reply)
+        peer = self._peers[listener.fileno(), sender] = Peer("udp", sender, reply)
         return peer
 
     def _accept(self, listener: socket.socket) -> None:
-        stream, (host, *_) = listener.accept()
+        stream, sender = listener.accept()
         hosts = [connection.peer.host for connection in self._connections.values()]
-        has_room = len(hosts) < MAX_DEVICES and hosts.count(host) < MAX_DEVICES_PER_HOST
-        if has_room and self._is_allowed(host):
-            self._connections[stream.fileno()] = _Connection(stream, host)
-            self._watch(stream.fileno(), True)
-        else:
-            self.refused += 1
+        if not self._is_allowed(sender[0]):
             stream.close()
+        elif not has_room(hosts, sender[0]):
+            self.losses.add(Cause.NO_ROOM, ROOM_ADVICE)
+            stream.close()
+        else:
+            self._connections[stream.fileno()] = _Connection(stream, sender)
+            self._watch(stream.fileno(), True)
 
-    def _read_stream(self, fd: int) -> Iterator[tuple[Peer, bytes]]:
-        connection = self._connections[fd]
+    def _read_stream(self, fd: int) -> Iterator[tuple[Peer, bytes | None]]:
+        peer = self._connections[fd].peer
         try:
-            for data in connection.messages():
-                if connection.peer.within_rate():
-                    yield connection.peer, data
-                else:
-                    self.refused += 1
+            for data in self._connections[fd].messages():
+                if self._admits(peer, data):
+                    yield peer, data
+            return
         except BlockingIOError:
-            pass
+            return
         except (EOFError, OSError):
-            self._hang_up(fd)
+            pass
         except (ValueError, msgpack.UnpackException):
-            self.refused += 1
-            self._hang_up(fd)
+            advice = f"Have {peer.host} send msgpack maps of up to {MAX_MESSAGE_BYTES} bytes."
+            self.losses.add(Cause.UNREADABLE, advice)
+        self._hang_up(fd)
+        yield peer, None
 
     def _hang_up(self, fd: int) -> None:
         self._watch(fd, False)

@@ -1,10 +1,12 @@
 """A text file as runs of whole lines, within limits on its width."""
 
+import io
 import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from sealegs.base.errors import DataError
+from sealegs.base.files import open_to_cut
 from sealegs.firmware_io.delimited.dialect import Dialect, is_remark, sniff
 
 MAX_LINE_CHARS = 65_536
@@ -15,7 +17,7 @@ _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
 
 def read_chunks(path: Path) -> Iterator[str]:
     """Runs of whole lines. Only the last can lack its newline, and then it is that line alone."""
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with io.TextIOWrapper(open_to_cut(path), encoding="utf-8-sig", errors="replace") as file:
         text = file.read(CHUNK_CHARS)
         if len(_CONTROL.findall(text, 0, 4096)) > len(text[:4096]) / 50:
             if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z", ".tgz"):

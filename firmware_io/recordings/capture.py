@@ -3,6 +3,7 @@
 They hold no times, so frames are spaced at the tracker's rate.
 """
 
+import io
 import math
 import re
 from collections import Counter
@@ -13,6 +14,7 @@ from typing import NamedTuple
 
 from sealegs.base.conventions import ROLES
 from sealegs.base.errors import DataError, UsageError
+from sealegs.base.files import open_to_cut
 from sealegs.firmware_io.samples import Samples
 from sealegs.firmware_io.trackers.address import MAX_RATE_HZ, TrackerAddress, parse_tracker
 from sealegs.firmware_io.trackers.decoder import Decoder
@@ -21,6 +23,7 @@ _HEAD_BYTES = 1 << 15
 _BLOCK_BYTES = 1 << 17
 _MAX_LINE_BYTES = 256
 _MIN_RECORDS = 3
+_SPARE_ZEROS = 11  # a Flock's record may end in that many
 _MIN_SHARE = 0.5  # of the head that records must cover
 _MIN_STATION_SHARE = 0.2  # of the busiest station's records; fewer are damaged station numbers
 
@@ -74,21 +77,21 @@ def sniff_capture(path: Path) -> str | None:
 
 
 def _binary_blocks(path: Path) -> Iterator[bytes]:
-    with path.open("rb") as file:
+    with open_to_cut(path, _SPARE_ZEROS) as file:
         while data := file.read(_BLOCK_BYTES):
             yield data
 
 
 def _text_blocks(path: Path) -> Iterator[bytes]:
     """With each line ended as the tracker ended it, which terminals and editors do not keep."""
-    with path.open(encoding="latin-1") as file:
+    with io.TextIOWrapper(open_to_cut(path), encoding="latin-1") as file:
         while text := file.read(_BLOCK_BYTES) + file.readline(_MAX_LINE_BYTES):
             lines = filter(None, map(bytes.strip, text.encode("latin-1").split(b"\n")))
             yield b"\r\n".join([*lines, b""])
 
 
 def _recognise(path: Path) -> TrackerAddress | None:
-    with path.open("rb") as file:
+    with open_to_cut(path, _SPARE_ZEROS) as file:
         head = file.read(_HEAD_BYTES)
     for layout in _LAYOUTS:
         records = list(re.finditer(layout.record, head, re.S))
@@ -136,7 +139,10 @@ def _describe(address: TrackerAddress, usual_rate_hz: float) -> str:
     if address.scheme == "flock":
         facts.append(f"{address.scale} in range")
     elif address.scheme == "hatire":
-        facts.append(f"angles taken as {','.join(address.angles)}")
+        hint = (
+            "" if address.angles else " (most boards need --tracker hatire?angles=yaw,pitch,roll)"
+        )
+        facts.append(f"angles taken as {','.join(address.angle_order)}{hint}")
         facts.append(f"position {','.join(address.position) or 'not used'}")
     else:
         facts.append(f"units {address.units}" if address.units else "inches assumed")

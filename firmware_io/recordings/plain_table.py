@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from sealegs.base.arrays import Floats
 from sealegs.base.conventions import ROLES
-from sealegs.base.files import replacing
 from sealegs.base.jit import kernel
+from sealegs.base.writing import writing
 from sealegs.firmware_io.samples import SAMPLE, Contents, Kind, Samples, pose_kind
 
 _POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
@@ -35,8 +35,9 @@ _COMMA, _NEWLINE, _MINUS, _POINT, _ZERO = b",\n-.0"
 
 def write_plain(path: Path, blocks: Iterable[Samples], contents: Contents) -> int:
     """Write a row for each instant, in the order given, and return how many."""
-    with replacing(path) as scratch, scratch.open("wb") as file:
-        return stream_plain(file, blocks, contents, None if scratch == path else path.parent)
+    with writing(path) as file:
+        folder = Path(file.name).parent if isinstance(file.name, str) else None  # or a device
+        return stream_plain(file, blocks, contents, folder)
 
 
 def stream_plain(

@@ -13,6 +13,7 @@ from sealegs.firmware_io.recordings.capture import Capture, sniff_capture
 from sealegs.firmware_io.recordings.logs.table import Table
 from sealegs.firmware_io.recordings.options import ReadOptions
 from sealegs.firmware_io.recordings.session_file import SessionReader, is_session_file
+from sealegs.firmware_io.router import Carried
 from sealegs.firmware_io.samples import SAMPLE, Block, Kind, Samples, without_hand_over
 
 
@@ -64,6 +65,11 @@ class Recording:
         if isinstance(self._source, SessionReader):
             return self._source.router.participants
         return self._source.participants if isinstance(self._source, Table) else {}
+
+    @property
+    def carried(self) -> Mapping[int, Carried]:
+        """The wearers that the live run took over from the one before it."""
+        return self._source.router.carried if isinstance(self._source, SessionReader) else {}
 
 
 def open_recording(path: str | Path, options: ReadOptions | None = None) -> Recording:

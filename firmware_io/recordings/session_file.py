@@ -11,17 +11,19 @@ import msgpack
 
 from sealegs.base.conventions import is_name
 from sealegs.base.errors import DataError, UsageError
-from sealegs.base.files import create_private
 from sealegs.base.nonblocking import BackgroundWriter
+from sealegs.base.packed import DAMAGE, whole_objects
+from sealegs.base.writing import open_stream
 from sealegs.firmware_io.router import Entry, EntryKind, Router
 from sealegs.firmware_io.samples import Block
 from sealegs.firmware_io.trackers.address import parse_tracker
 
 SUFFIX = ".slrec"
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _NAME = "sealegs-recording"
 _SIGNATURE = msgpack.packb([_NAME, 0, 0])[:-2]
 _MAX_ENTRY_BYTES = 1 << 20
+_LAST_KIND = max(EntryKind)
 
 
 class SessionWriter:
@@ -29,7 +31,7 @@ class SessionWriter:
 
     def __init__(self, path: Path, header: dict[str, Any], limit_bytes: float) -> None:
         self.path = path
-        self._file = BackgroundWriter(create_private(path), path.parent, limit_bytes)
+        self._file = BackgroundWriter(open_stream(path), path.parent, limit_bytes)
         self._packer = msgpack.Packer(autoreset=False)
         self._packer.pack([_NAME, FORMAT_VERSION, header])
         self.flush()
@@ -64,7 +66,7 @@ class SessionReader:
             self._has_app = bool(header["has_app"])
             self.settings: dict[str, Any] = dict(header["settings"])
             self.router = self._new_router()
-        except (StopIteration, UsageError, AttributeError, *_DAMAGE) as error:
+        except (StopIteration, UsageError, AttributeError, *DAMAGE) as error:
             raise DataError(f"{path} is cut off or damaged in its header. Record again.") from error
         self.contents = self.router.contents
         sources = [tracker.url for tracker in self._trackers] + (
@@ -78,13 +80,11 @@ class SessionReader:
         next(objects)
         try:
             for entry in objects:
-                if entry == 0 and not any(objects):  # a power cut leaves zeros at the end
-                    return
-                if not (entry[0] <= EntryKind.RATING and type(entry[3]) is bytes):
+                if not (entry[0] <= _LAST_KIND and type(entry[3]) is bytes):
                     raise ValueError("not an entry")
                 reached_s = float(entry[1])
                 yield from self.router.feed((entry[0], reached_s, entry[2], entry[3]))
-        except (UsageError, *_DAMAGE) as error:
+        except (UsageError, *DAMAGE) as error:
             raise DataError(
                 f"{self._path} is damaged after {reached_s:.1f} s. What came before was read."
             ) from error
@@ -95,10 +95,12 @@ class SessionReader:
 
     def _objects(self) -> Iterator[Any]:
         with self._path.open("rb") as file:
-            yield from msgpack.Unpacker(file, max_buffer_size=_MAX_ENTRY_BYTES)
+            yield from whole_objects(file.read, _MAX_ENTRY_BYTES, _own_zeros)
 
 
-_DAMAGE = (msgpack.UnpackException, ValueError, TypeError, LookupError)
+def _own_zeros(entry: list[Any]) -> int:
+    """An entry without data ends in that length."""
+    return bool(entry) and entry[0] in (EntryKind.TICK, EntryKind.NEW_WEARER, EntryKind.HANG_UP)
 
 
 def is_session_file(path: Path) -> bool:

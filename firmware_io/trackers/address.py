@@ -39,12 +39,21 @@ TRACKERS = {
     "fastrak": Tracker("Fastrak", "flock", "in", 120, 29, 4, (*_POLHEMUS, "format")),
     "liberty": Tracker("Liberty", "flock", "in", 240, 34, 16, _POLHEMUS),
     "patriot": Tracker("Patriot", "flock", "in", 60, 34, 2, _POLHEMUS),
-    "hatire": Tracker("Hatire", "opentrack", "cm", 100, 30, 1, ("baud", "angles", "position")),
-    "opentrack": Tracker("opentrack", "opentrack", "cm", 250, 48, 1, ("allow", "position")),
+    "hatire": Tracker(
+        "Hatire", "opentrack", "cm", 100, 30, 1, ("baud", "angles", "position", "scale")
+    ),
+    "opentrack": Tracker(
+        "opentrack", "opentrack", "cm", 250, 48, 1, ("allow", "position", "scale")
+    ),
 }
 _DEFAULTS: dict[str, dict[str, Any]] = {
-    "hatire": {"angles": ("yaw", "roll", "pitch"), "position": ()},
+    "hatire": {"angles": (), "position": ()},
 }
+_OPENTRACK_ORDER = ("yaw", "roll", "pitch")
+ANGLES_ADVICE = (
+    "Add the order that the board sends to its address: ?angles=yaw,pitch,roll for most firmware, "
+    "or ?angles=yaw,roll,pitch for one made for opentrack's default settings."
+)
 
 
 @dataclass(frozen=True)
@@ -57,12 +66,12 @@ class TrackerAddress:
     stations: tuple[int, ...] | None = None  # the socket or bus address of each role's sensor
     baud: int = 115200
     rate: float | None = None
-    scale: int | None = None  # a Flock's full range in inches
+    scale: float | None = None  # a Flock's full range in inches; otherwise a factor for positions
     group: bool = False  # a Flock is in group mode even for the one sensor at address 1
     units: str | None = None
     format: str = "binary"
     hemisphere: str = "forward"
-    angles: tuple[str, ...] = ANGLES  # in wire order; a leading minus inverts one
+    angles: tuple[str, ...] = ANGLES  # in wire order; a leading minus inverts one; empty if unsaid
     position: tuple[str, ...] = POSITIONS  # likewise; empty when there is none
     allow: tuple[str, ...] = ()
     mounts: tuple[tuple[str, Mount], ...] = ()
@@ -74,6 +83,10 @@ class TrackerAddress:
     @property
     def contents(self) -> Contents:
         return Contents(self.roles, has_position=bool(self.position))
+
+    @property
+    def angle_order(self) -> tuple[str, ...]:
+        return self.angles or _OPENTRACK_ORDER
 
     @property
     def is_udp(self) -> bool:
@@ -159,6 +172,8 @@ def _plain_address(scheme: str, port: str) -> TrackerAddress:
 def _parse_options(query: str, tracker: Tracker) -> dict[str, Any]:
     known = {name: _OPTIONS[name] for name in (*tracker.options, "roles", "rate")}
     known |= {f"{role}_mount": _MOUNT for role in ROLES}
+    if "position" in tracker.options:
+        known["scale"] = _FACTOR
     options = {}
     for pair in filter(None, query.split("&")):
         name, _, text = unquote(pair).lower().replace(" ", "").partition("=")
@@ -256,6 +271,10 @@ def _mount(text: str) -> Mount:
     return yaw, pitch, roll
 
 
+_FACTOR: _Option = (
+    lambda text: _require(0.001 <= float(text) <= 1000, float(text)),
+    "the factor that makes positions centimetres, such as 10",
+)
 _MOUNT: _Option = (_mount, "yaw, pitch and roll in degrees, such as 90,0,0")
 _OPTIONS: dict[str, _Option] = {
     "sensors": _one_of(range(1, len(ROLES) + 1), int),

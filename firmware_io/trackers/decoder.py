@@ -13,7 +13,11 @@ from sealegs.base.jit import pinned
 from sealegs.firmware_io.poses import quaternions_from_angles
 from sealegs.firmware_io.samples import SAMPLE, Samples, pose_kind
 from sealegs.firmware_io.trackers.address import TrackerAddress, parse_tracker
-from sealegs.firmware_io.trackers.codecs.records import MAX_SAMPLES_PER_RECORD, Stream
+from sealegs.firmware_io.trackers.codecs.records import (
+    LOWEST_TOP_COUNTER,
+    MAX_SAMPLES_PER_RECORD,
+    Stream,
+)
 
 FLOCK_FULL_SCALE = 32768
 TAGS = {"liberty": b"LY", "patriot": b"PA"}
@@ -71,6 +75,7 @@ def _new_stream(address: TrackerAddress, first_read_s: float) -> Any:
     stream["sensor_of_station"][list(address.station_numbers)] = range(sensors)
     stream["kinds"][:sensors] = [pose_kind(role) for role in address.roles]
     stream["order"], stream["gains"] = _conversion(address)
+    stream["top_counter"] = LOWEST_TOP_COUNTER
     stream["unmounts"] = 0, 0, 0, 1
     for role, angles_deg in address.mounts:
         mount = quaternions_from_angles(np.array([angles_deg]), AXES["openxr"])[0]
@@ -89,7 +94,9 @@ def _conversion(address: TrackerAddress) -> tuple[list[int], list[float]]:
     if address.scheme == "flock":
         metres *= (address.scale or 36) / FLOCK_FULL_SCALE
         radians *= 180 / FLOCK_FULL_SCALE
-    position, angles = address.position or POSITIONS, address.angles
+    else:
+        metres *= address.scale or 1
+    position, angles = address.position or POSITIONS, address.angle_order
     sent = angles + position if address.scheme == "hatire" else position + angles
     order = [[name.removeprefix("-") for name in sent].index(name) for name in axes.channel_names]
     gains = axes.channel_gains(metres, radians)

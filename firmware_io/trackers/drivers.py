@@ -19,7 +19,8 @@ _POINT, _STREAM, _RUN, _SLEEP, _POSITION_ANGLES = b"B", b"@", b"F", b"G", b"Y"
 _EXAMINE, _CHANGE, _HEMISPHERE, _EVERY_MEASUREMENT, _BUTTONS_OFF = b"O", b"P", b"L", b"Q", b"M\0"
 _SCALE, _RATE, _ERROR, _MODEL, _OWN_ADDRESS = b"\x03", b"\x07", b"\x0a", b"\x0f", b"\x15"
 _GROUP_MODE, _SYSTEM_STATUS, _AUTO_CONFIGURE = b"\x23", b"\x24", b"\x32"
-_PRESENT, _HAS_SENSOR, _IS_ERC = 0x80, 0x20, 0x10
+_NEXT_TRANSMITTER = b"0"
+_PRESENT, _HAS_SENSOR, _IS_ERC, _COILS = 0x80, 0x20, 0x10, 4
 _FLOCK_HEMISPHERES = (b"\0\0", b"\0\1", b"\6\0", b"\6\1", b"\x0c\0", b"\x0c\1")
 _AUTO_CONFIGURE_S, _RUN_S, _FLOCK_SETTING_S, _SYSTEM_STATUS_S = 0.6, 0.2, 0.03, 0.8
 _FLOCK_FAULTS = {
@@ -77,12 +78,18 @@ def _set_up_flock(port: serial.Serial, address: TrackerAddress) -> TrackerAddres
     _hail(port, address, _RUN + _POINT, _EXAMINE + _MODEL, 10, _is_model_name)
     units = _flock_units(port)
     address = replace(address, stations=_flock_stations(address, units))
-    erc = max((number for number, unit in enumerate(units, 1) if unit & _IS_ERC), default=0)
+    transmitter, coil = _flock_transmitter(units)
+    erc = bool(units and units[transmitter - 1] & _IS_ERC)
     if units:
-        last = max(*address.station_numbers, erc)
+        # Ascension's code names it after the auto-configuration, and others before.
+        is_usual = (transmitter, coil) == (1, 0)
+        naming = b"" if is_usual else _NEXT_TRANSMITTER + bytes([transmitter << 4 | coil])
+        port.write(naming)
         time.sleep(_AUTO_CONFIGURE_S)
-        port.write(_CHANGE + _AUTO_CONFIGURE + bytes([last]))
+        port.write(_CHANGE + _AUTO_CONFIGURE + bytes([max(*address.station_numbers, transmitter)]))
         time.sleep(_AUTO_CONFIGURE_S)
+        port.write(naming)
+        time.sleep(_FLOCK_SETTING_S)
     else:
         time.sleep(_RUN_S)
     prefixes = [bytes([0xF0 + n]) if units else b"" for n in address.station_numbers]
@@ -116,6 +123,17 @@ def _flock_units(port: serial.Serial) -> bytes:
     return ask(port, _EXAMINE + _SYSTEM_STATUS, 14, _SYSTEM_STATUS_S + _REPLY_S).rstrip(b"\0")
 
 
+def _flock_transmitter(units: bytes) -> tuple[int, int]:
+    """The bus address to transmit from, and which of that unit's transmitters. An ERC's wins."""
+    found = [
+        (not unit & _IS_ERC, number, coil)
+        for number, unit in enumerate(units, 1)
+        for coil in range(_COILS)
+        if unit >> coil & 1
+    ]
+    return min(found, default=(True, 1, 0))[1:]
+
+
 def _flock_stations(address: TrackerAddress, units: bytes) -> tuple[int, ...]:
     found = [
         number
@@ -131,7 +149,7 @@ def _flock_stations(address: TrackerAddress, units: bytes) -> tuple[int, ...]:
     return stations
 
 
-def _flock_scale(port: serial.Serial, address: TrackerAddress, prefix: bytes) -> int:
+def _flock_scale(port: serial.Serial, address: TrackerAddress, prefix: bytes) -> float:
     if address.scale == 144:
         raise TrackerError(
             f"The Flock on {address.port} has no extended-range transmitter. Leave out scale=144."

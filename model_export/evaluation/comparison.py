@@ -11,7 +11,7 @@ import numpy as np
 from sealegs import __version__
 from sealegs.base.arrays import Floats
 from sealegs.base.errors import DataError
-from sealegs.base.files import replacing
+from sealegs.base.writing import writing
 from sealegs.edge.model.file import Model
 from sealegs.model_export.data.datasets import Dataset
 from sealegs.model_export.data.examples import Examples, cut_examples
@@ -149,8 +149,8 @@ def _fit_once(
         digest.update(np.ascontiguousarray(array).data)
     path = cache / f"{digest.hexdigest()[:24]}.npz"
     if not path.exists():
-        with replacing(path) as scratch:
-            np.savez(scratch, *trainer.fit(examples, fold, stage))
+        with writing(path) as file:
+            np.savez(file, *trainer.fit(examples, fold, stage))
     with np.load(path) as saved:
         return Fit(*saved.values())
 

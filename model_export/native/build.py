@@ -15,8 +15,8 @@ import numpy as np
 from sealegs import __version__
 from sealegs.base.arrays import layout
 from sealegs.base.errors import ModelError, UsageError
-from sealegs.base.files import replacing
 from sealegs.base.jit import cache_folder
+from sealegs.base.writing import writing
 from sealegs.edge.kernels.sickness.profile import Profile
 from sealegs.edge.model.file import Model
 from sealegs.edge.model.interpreter import Network
@@ -84,8 +84,8 @@ class Build:
     def write(self, target: str, folder: Path) -> None:
         files = {LIBRARY_NAME: self.library(target), HEADER_NAME: self.header().encode()}
         for name, content in files.items():
-            with replacing(folder / name) as scratch:
-                scratch.write_bytes(content)
+            with writing(folder / name, public=True) as file:
+                file.write(content)
 
 
 def _fresh_state(model: Model, settings: Settings, network: Network, arena: Bytes) -> Any:

@@ -21,6 +21,7 @@ from sealegs.base.arrays import Floats, layout
 from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S
 from sealegs.base.conventions import AXES
 from sealegs.base.jit import Function
+from sealegs.edge.kernels.clock import time_of_notice
 from sealegs.edge.kernels.queue import EVENT_RECORD
 from sealegs.edge.kernels.sickness.profile import Profile, Restoring, restore_profile, save_profile
 from sealegs.edge.kernels.wearer import mitigation_at, start_wearer
@@ -35,6 +36,7 @@ _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 _SIGNAL_KINDS = np.array(
     [Kind.TICK, Kind.RECENTRE, Kind.TELEPORT, Kind.PAUSE, Kind.PAUSE, Kind.NEW_WEARER]
 )
+_NEW_WEARER_SIGNAL = _SIGNAL_KINDS.tolist().index(Kind.NEW_WEARER)
 _SIGNAL_VALUES = np.array([0.0, 0.0, 0.0, 1.0, 0.0, 0.0])
 _AXES = [AXES[name] for name in ("openxr", "unity", "unreal")]  # in the order of `sealegs_axes`
 _POSE_ORDER = np.array([axes.pose_order for axes in _AXES])
@@ -164,6 +166,15 @@ def _callbacks(contents: Embedded) -> dict[str, Any]:
         values[0], values[1], values[2] = a, b, c
         return push(state, t, kind)
 
+    @_helper
+    def push_notice(state: Any, t: float, kind: int, value: float, highest: float) -> int:
+        error = check_push(state, 0.0, 0 <= value <= highest)
+        if error:
+            return error
+        return push_numbers(
+            state, time_of_notice(state.host.wearer.clock, t), kind, value, 0.0, 0.0
+        )
+
     @export(result=numba.uintp)
     def state_size() -> int:
         return int(size)
@@ -206,16 +217,16 @@ def _callbacks(contents: Embedded) -> dict[str, Any]:
 
     @export(state_type, number, number)
     def push_report(state: Any, t: float, fms: float) -> int:
-        error = check_push(state, t, 0 <= fms <= MAX_FMS)
-        return error or push_numbers(state, t, Kind.REPORT.value, fms, 0.0, 0.0)
+        return push_notice(state, t, Kind.REPORT.value, fms, MAX_FMS)
 
     @export(state_type, number, number)
     def push_mssq(state: Any, t: float, mssq: float) -> int:
-        error = check_push(state, t, 0 <= mssq <= MAX_MSSQ)
-        return error or push_numbers(state, t, Kind.MSSQ.value, mssq, 0.0, 0.0)
+        return push_notice(state, t, Kind.MSSQ.value, mssq, MAX_MSSQ)
 
     @export(state_type, number, choice)
     def push_signal(state: Any, t: float, signal: int) -> int:
+        if signal == _NEW_WEARER_SIGNAL:
+            return push_notice(state, t, Kind.NEW_WEARER.value, 0.0, 0.0)
         error = check_push(state, t, 0 <= signal < len(_SIGNAL_KINDS))
         if error:
             return error

@@ -21,6 +21,8 @@ $about
  *
  * `t` is in seconds on any clock that runs forward in real time. All work happens inside the push
  * calls, so time passes only when you push. With nothing else to send, push SEALEGS_TICK.
+ * Frames whose times cannot be seconds give a status in the state SEALEGS_BAD_CLOCK. A report, an
+ * MSSQ and SEALEGS_NEW_WEARER are taken as of now, whatever their `t`.
  */
 #ifndef SEALEGS_H
 #define SEALEGS_H

@@ -1,12 +1,15 @@
-"""Reading files with clear errors, and writing them without losing what was there."""
+"""Reading files with clear errors, and as far as a power cut left them whole."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from datetime import datetime
 from pathlib import Path
+from typing import Any
 
 from sealegs.base.errors import DataError, UsageError
+
+_SCAN_BYTES = 1 << 16
 
 
 def as_path(given: str | Path) -> Path:
@@ -25,36 +28,37 @@ def reading(path: Path) -> Iterator[None]:
         raise DataError(f"{path}: {error.strerror}. Check the path and its permissions.") from error
 
 
-def refuse_existing(path: Path, overwrite: bool) -> None:
-    if path.is_file() and not overwrite:
-        raise UsageError(f"{path} already exists. Choose another name, or add --overwrite.")
+def open_to_cut(path: Path, spare_zeros: int = 0) -> io.BufferedReader:
+    """A file without the zeros that a power cut leaves at its end.
+
+    `spare_zeros` of them are kept, for a format whose own data may end in that many.
+    """
+    file = io.FileIO(path)
+    if not path.is_file():
+        return io.BufferedReader(file)
+    size = end = os.fstat(file.fileno()).st_size
+    while end:
+        start = max(end - _SCAN_BYTES, 0)
+        end = start + len(os.pread(file.fileno(), end - start, start).rstrip(b"\0"))
+        if end > start:
+            break
+    return io.BufferedReader(file if end + spare_zeros >= size else _Start(file, end + spare_zeros))
 
 
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """Yield a scratch path that becomes `path` only if the block succeeds."""
-    if path.exists() and not path.is_file():  # a device or pipe, such as /dev/stdout
-        yield path
-        return
-    path.parent.mkdir(parents=True, exist_ok=True)
-    scratch = path.with_name(f".{os.getpid()}.{path.name}")
-    try:
-        yield scratch
-        scratch.replace(path)
-    finally:
-        scratch.unlink(missing_ok=True)
+class _Start(io.RawIOBase):
+    """The first `size` bytes of a file."""
 
+    def __init__(self, file: io.FileIO, size: int) -> None:
+        self._file, self._left = file, size
 
-def stream_path(target: Path, suffix: str, overwrite: bool) -> Path:
-    """Where a stream will be saved. A folder gets a new file named for the time."""
-    if target.is_dir():
-        return target / f"{datetime.now():%Y%m%d-%H%M%S-%f}{suffix}"
-    refuse_existing(target, overwrite)
-    return target
+    def readable(self) -> bool:
+        return True
 
+    def readinto(self, buffer: Any) -> int:
+        count = self._file.readinto(memoryview(buffer)[: self._left]) or 0
+        self._left -= count
+        return count
 
-def create_private(path: Path, live: bool = True) -> int:
-    """Open a file that only its owner can read: it says how a person moved, or felt."""
-    # Opening a named pipe for reading too does not wait for its reader.
-    access = os.O_RDWR if live and path.is_fifo() else os.O_WRONLY
-    return os.open(path, access | os.O_CREAT | os.O_TRUNC, 0o600)
+    def close(self) -> None:
+        self._file.close()
+        super().close()

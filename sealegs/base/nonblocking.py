@@ -1,12 +1,18 @@
-"""Two writers that never block the live loop. Both drop whole items when they are full."""
+"""Writers that never block the live loop. Those that can fill up then drop whole items."""
 
+import logging
 import os
 import shutil
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from queue import SimpleQueue
+
+from sealegs.base.writing import writing
+
+log = logging.getLogger(__name__)
 
 MIN_FREE_BYTES = 200 << 20
 _OUTBOX_BYTES = 16 << 10  # minutes of events; older news than that is no use to a live listener
@@ -85,3 +91,31 @@ class BackgroundWriter:
                             self.stopped = f"the disk has under {MIN_FREE_BYTES >> 20} MB free"
         except OSError as error:
             self.stopped = str(error.strerror).lower()
+
+
+class BackgroundSaver:
+    """Replaces small private files from a thread. Only the newest content of each is written."""
+
+    def __init__(self) -> None:
+        self.has_failed = False
+        self._waiting: dict[Path, bytes] = {}
+        self._thread = ThreadPoolExecutor(1)
+
+    def save(self, path: Path, data: bytes) -> None:
+        self._waiting[path] = data
+        self._thread.submit(self._write, path)
+
+    def close(self) -> None:
+        self._thread.shutdown()
+
+    def _write(self, path: Path) -> None:
+        if (data := self._waiting.pop(path, None)) is None:
+            return
+        try:
+            path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with writing(path) as file:
+                file.write(data)
+        except OSError as error:
+            if not self.has_failed:
+                log.warning(f"Cannot save {path}: {error.strerror}. The run goes on.")
+            self.has_failed = True

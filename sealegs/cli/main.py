@@ -10,9 +10,11 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from sealegs import __version__
 from sealegs.base.errors import SealegsError
+from sealegs.cli.streams import printable, safe_streams
 
 log = logging.getLogger(__name__)
 
@@ -35,6 +37,7 @@ COMMANDS = {
     "install-service": ("runtime", "set up a systemd service on a Raspberry Pi"),
     "build-native": ("models", "compile the runtime into a library for a headset"),
 }
+_LIVE_COMMANDS = ("run", "record", "demo")
 _EXTRA_OF_MODULE = {
     "h5py": "train",
     "keras": "train",
@@ -50,9 +53,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     # BLAS threads only cost start-up time here, and cores that the VR app wants.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    log_to_stderr()
+    args = _parser(words[0]).parse_args(words)
+    with safe_streams(is_live=words[0] in _LIVE_COMMANDS):
+        return _run(args)
+
+
+def _run(args: argparse.Namespace) -> int:
     try:
-        args = _parser(words[0]).parse_args(words)
         status: int = args.run(args) or 0
         sys.stdout.flush()
     except SealegsError as error:
@@ -75,19 +82,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     return status
 
 
-def log_to_stderr() -> None:
-    """Progress and warnings go to standard error, leaving standard output to results."""
-    handler = logging.StreamHandler()
-    handler.setFormatter(_Formatter())
-    logger = logging.getLogger("sealegs")
-    logger.handlers, logger.propagate = [handler], False
-    logger.setLevel(logging.INFO)
-
-
-class _Formatter(logging.Formatter):
-    def format(self, record: logging.LogRecord) -> str:
-        message = record.getMessage()
-        return f"sealegs: {message}" if record.levelno >= logging.ERROR else message
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))
 
 
 def _fail(message: str) -> int:
@@ -96,7 +93,7 @@ def _fail(message: str) -> int:
 
 
 def _parser(called: str) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="sealegs", description="Warn of cybersickness on the device, in real time."
     )
     parser.add_argument("--version", action="version", version=f"sealegs {__version__}")

@@ -2,9 +2,11 @@
 
 import argparse
 import math
+from collections.abc import Iterable
 from dataclasses import fields
 from pathlib import Path
 
+from sealegs.base.writing import Output, check_outputs
 from sealegs.edge.config import RunConfig
 from sealegs.edge.settings import TEXT_SETTINGS, Settings
 from sealegs.firmware_io.recordings.options import CHOICES, ReadOptions, flag
@@ -139,3 +141,15 @@ def flag_config(args: argparse.Namespace) -> RunConfig:
 def run_config(args: argparse.Namespace) -> RunConfig:
     """The same, filled in from the file that `--config` names."""
     return flag_config(args).with_file(args.config)
+
+
+def check_files(
+    args: argparse.Namespace, outputs: Iterable[Output], more_inputs: Iterable[Path] = ()
+) -> None:
+    """Every file on the command line counts as an input, apart from those given to -o."""
+    named = [value for name, value in vars(args).items() if name not in ("output", "folder")]
+    words = [word for value in named for word in (value if isinstance(value, list) else [value])]
+    inputs = [word for word in words if isinstance(word, Path)]
+    model = vars(args).get("model")
+    inputs += RunConfig(model and str(model)).with_file(vars(args).get("config")).inputs
+    check_outputs(outputs, [*inputs, *more_inputs], args.overwrite)

@@ -12,7 +12,7 @@ from html import escape
 from pathlib import Path
 
 from sealegs import __version__
-from sealegs.base.files import replacing
+from sealegs.base.writing import writing
 from sealegs.pages.text import as_text
 
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
@@ -80,9 +80,8 @@ def page(title: str, subtitle: str, *parts: Html) -> str:
 
 
 def write_page(path: Path, title: str, subtitle: str, *parts: Html) -> None:
-    """Replaces `path`, so call `refuse_existing` before the work starts."""
-    with replacing(path) as scratch:
-        scratch.write_text(page(title, subtitle, *parts), encoding="utf-8", errors="replace")
+    with writing(path) as file:
+        file.write(page(title, subtitle, *parts).encode(errors="replace"))
 
 
 def _markup(value: object) -> str:

@@ -53,7 +53,10 @@ class Device:
 
 
 class Flock(Device):
-    """Units on one bus, each with a sensor, after an extended-range controller if there is one."""
+    """Units on one bus, each with a sensor, and perhaps an extended-range controller.
+
+    That, or else a sensor's unit, drives the transmitter from bus address `transmitter`.
+    """
 
     boot_s = 0.0
     grammar = re.compile(
@@ -69,10 +72,15 @@ class Flock(Device):
         (b"]", (POSITION, QUATERNION)),
     )
 
-    def __init__(self, sensors: int, rate_hz: float, scale_in: int, standalone: bool) -> None:
+    def __init__(
+        self, sensors: int, rate_hz: float, scale_in: int, standalone: bool, transmitter: int = 1
+    ) -> None:
         super().__init__("flock", sensors, rate_hz)
         self.has_erc, self.is_standalone = scale_in == 144, standalone
-        self.addresses = [number + 1 + self.has_erc for number in range(sensors)]
+        self.units = sensors + self.has_erc
+        self.transmitter, self.transmitting = transmitter, 1
+        erc = transmitter if self.has_erc else 0
+        self.addresses = [number for number in range(1, self.units + 1) if number != erc]
         self.formats = dict.fromkeys(self.addresses, b"Y")
         self.scales = dict.fromkeys(self.addresses, scale_in)
         self.hemispheres = dict.fromkeys(self.addresses, b"\0\0")
@@ -89,9 +97,12 @@ class Flock(Device):
                 address if self.is_group else None,
             )
             for sensor, address in enumerate(self.addresses)
-            if address <= self.running and (self.is_group or address == 1) and not self.is_asleep
+            if address <= self.running and (self.is_group or address == 1) and self._is_measuring()
         ]
         return frames.instants(records, len(poses))
+
+    def _is_measuring(self) -> bool:
+        return not self.is_asleep and self.transmitting == self.transmitter <= self.running
 
     def _obey(self, command: bytes) -> bytes | None:
         unit = max(command[0] - 0xF0, 1)
@@ -106,11 +117,13 @@ class Flock(Device):
             self._change(unit, arguments[0], arguments[1])
         elif code in b"FG":
             self.is_asleep = code == b"G"
+        elif code == b"0":
+            self.transmitting = 0 if arguments[0] & 0x0F else arguments[0] >> 4
         elif code == b"L":
             self.hemispheres[unit] = arguments
         elif code in dict(self._FORMATS):
             self.formats[unit], self.is_streaming = code, False
-        elif code not in b"QMA0/" and len(self.errors) < 16:
+        elif code not in b"QMA/" and len(self.errors) < 16:
             self.errors.append(6)
         return b""
 
@@ -119,14 +132,15 @@ class Flock(Device):
             self.scales[unit] = 72 if value else 36
         elif parameter == 0x23:
             self.is_group = bool(value)
-        elif parameter == 0x32 and value > self.addresses[-1]:
+        elif parameter == 0x32 and value > self.units:
             self.errors.append(13)
         elif parameter == 0x32:
-            self.running, self.is_asleep = value, False
+            self.running, self.is_asleep, self.transmitting = value, False, 1
 
     def _examine(self, unit: int, parameter: int) -> bytes:
         if parameter in (0x0A, 0x10):
-            error = bytes([self.errors.pop(0) if self.errors else 0])
+            lasting = 29 if self.running and self.transmitting != self.transmitter else 0
+            error = bytes([self.errors.pop(0) if self.errors else lasting])
             return error if parameter == 0x0A else error + b"\0"
         status = 0xC000 | (unit <= self.running) << 12 | self.is_asleep << 5 | self.is_streaming
         words = {
@@ -152,9 +166,10 @@ class Flock(Device):
 
     def _system_status(self) -> bytes:
         units = bytearray(14)
-        for address in range(1, 0 if self.is_standalone else self.addresses[-1] + 1):
+        for address in range(1, 0 if self.is_standalone else self.units + 1):
             kind = 0x20 if address in self.addresses else 0x10
-            units[address - 1] = 0x80 | (address <= self.running) << 6 | kind | (address == 1)
+            kind |= address == self.transmitter
+            units[address - 1] = 0x80 | (address <= self.running) << 6 | kind
         return bytes(units)
 
 

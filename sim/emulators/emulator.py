@@ -35,6 +35,7 @@ class Emulator:
 
     `options` are those of a tracker address, such as "baud=57600&format=ascii". `scale_in` is a
     Flock's range, by default the smallest that fits; 144 adds an extended-range controller.
+    `transmitter` is the bus address of the Flock unit that drives the transmitter.
     `damage(frames, first)` may alter each block of frames, keeping their number. `burst_s` holds
     bytes back as a USB adapter does.
     """
@@ -52,6 +53,7 @@ class Emulator:
         udp_port: int = 0,
         scale_in: int | None = None,
         standalone: bool = False,
+        transmitter: int = 1,
         damage: Callable[[list[bytes], int], list[bytes]] = lambda frames, first: frames,
         burst_s: float = 0.0,
     ) -> None:
@@ -64,6 +66,8 @@ class Emulator:
             )
         if scheme == "hatire" and "position=" not in options:
             self.address = replace(self.address, position=("x", "z", "y"))
+        if not self.address.angles:
+            self.address = replace(self.address, angles=self.address.angle_order)
         if scheme == "flock":  # the driver asks the device
             self.address = replace(self.address, rate=None)
         self.poses, self.rate_hz, self.speed = poses, rate_hz, speed
@@ -72,7 +76,10 @@ class Emulator:
         self.finished = threading.Event()  # set once the last has been written
         self._link, self._udp_port, self._damage, self._burst_s = link, udp_port, damage, burst_s
         self._scale_in = _flock_scale(poses, scale_in) if scheme == "flock" else 0
-        self._standalone = standalone
+        self._standalone, self._transmitter = standalone, transmitter
+        units = poses.shape[1] + (self._scale_in == 144) if scheme == "flock" else 1
+        if not 1 <= transmitter <= units:
+            raise UsageError(f"The transmitter's address is {transmitter}. Give 1 to {units}.")
         self._byte_s = 0.0 if self.address.is_udp else BITS_PER_BYTE / self.address.baud
         self._new_device().encode(poses[:1], 0)  # load the kernels before a client is waiting
 
@@ -105,7 +112,7 @@ class Emulator:
     def _new_device(self) -> Device:
         scheme, sensors = self.address.scheme, self.poses.shape[1]
         if scheme == "flock":
-            return Flock(sensors, self.rate_hz, self._scale_in, self._standalone)
+            return Flock(sensors, self.rate_hz, self._scale_in, self._standalone, self._transmitter)
         if scheme == "fastrak":
             return Fastrak(sensors, self.rate_hz)
         family = Liberty if scheme in ("liberty", "patriot") else Device

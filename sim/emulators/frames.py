@@ -10,7 +10,6 @@ from sealegs.base.conventions import AXES, METRES_PER_UNIT
 from sealegs.base.errors import UsageError
 from sealegs.firmware_io.poses import angles_deg, poses_to, quaternions_from_angles
 from sealegs.firmware_io.trackers.address import TRACKERS
-from sealegs.firmware_io.trackers.codecs.records import COUNTER_PERIOD
 from sealegs.firmware_io.trackers.decoder import FLOCK_FULL_SCALE, TAGS
 
 Rows = NDArray[np.uint8]  # one row of bytes an instant
@@ -18,6 +17,7 @@ Rows = NDArray[np.uint8]  # one row of bytes an instant
 # Polhemus output lists.
 SPACE, CR_LF, POSITION, ANGLES, QUATERNION, TIME_MS, FRAME_COUNT = range(7)
 USUAL_ITEMS = (POSITION, ANGLES, CR_LF)
+_HATIRE_COUNTS = 1000
 
 
 def encode(
@@ -120,7 +120,7 @@ def _polhemus_item(item: int, values: Floats, text: bool) -> Rows | bytes:
 
 
 def _hatire_records(values: Floats, first: int) -> Rows:
-    counters = (first + np.arange(len(values)))[:, None] % COUNTER_PERIOD
+    counters = (first + np.arange(len(values)))[:, None] % _HATIRE_COUNTS
     floats = _bytes_of(values[:, [3, 5, 4, 0, 2, 1]], "<f4")
     return _side_by_side(len(values), b"\xaa\xaa", _bytes_of(counters, "<u2"), floats, b"\x55\x55")
 

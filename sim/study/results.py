@@ -1,5 +1,6 @@
 """Writes what `decode` found as text, JSON, a table of trials or a page."""
 
+import codecs
 import csv
 import json
 import logging
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from sealegs.base.files import replacing
+from sealegs.base.writing import writing
 from sealegs.pages.charts import Axis
 from sealegs.pages.html import facts, section, table, write_page
 from sealegs.pages.text import aligned
@@ -47,8 +48,9 @@ def save_study(path: Path, study: Study, source: str) -> None:
             path, "Curiosity", source, section("iFEP", *study_panels(study, series["trial"], axis))
         )
         return
-    with replacing(path) as scratch, scratch.open("w", newline="") as file:
-        csv.writer(file).writerows([series, *zip(*_plain(series).values(), strict=True)])
+    with writing(path) as file:
+        rows = [series, *zip(*_plain(series).values(), strict=True)]
+        csv.writer(codecs.getwriter("utf-8")(file)).writerows(rows)
 
 
 def print_cohort(people: Sequence[Participant], association: Association, as_json: bool) -> None:

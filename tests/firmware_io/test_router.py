@@ -12,13 +12,27 @@ from sealegs.base.constants import FORGET_AFTER_S, MAX_DEVICES_PER_HOST
 from sealegs.base.conventions import AXES
 from sealegs.firmware_io.app.clock import AppClock
 from sealegs.firmware_io.app.messages import MessageError, parse_message
+from sealegs.firmware_io.losses import Cause
 from sealegs.firmware_io.poses import poses_from
 from sealegs.firmware_io.router import EntryKind, Router
 from sealegs.firmware_io.samples import Kind
 from sealegs.firmware_io.trackers.address import parse_tracker
 
 POSE = [1.0, 2.0, 3.0, 0.1, 0.2, 0.3, 0.927]
-KEYS = ["t", "device", "axes", "head", "rig", "speed", "report", "pause", "new_wearer"]
+KEYS = [
+    "t",
+    "device",
+    "session",
+    "notice",
+    "participant",
+    "axes",
+    "head",
+    "rig",
+    "speed",
+    "report",
+    "pause",
+    "new_wearer",
+]
 
 
 def send(router, arrival_s, host="a", **message):
@@ -28,7 +42,7 @@ def send(router, arrival_s, host="a", **message):
 
 @pytest.mark.parametrize("axes", list(AXES))
 def test_poses_convert_as_they_do_in_tables(axes):
-    [(kind, values)] = parse_message(msgpack.packb({"axes": axes, "rig": POSE})).parts
+    [(kind, values)] = parse_message(msgpack.packb({"axes": axes, "rig": POSE})).parts.items()
     pose = np.array([POSE])
     expected = poses_from(pose, AXES[axes])[0].tolist()
     assert (kind, list(values)) == (Kind.RIG, expected)
@@ -109,7 +123,7 @@ def test_duplicates_and_late_messages_are_dropped_but_a_restarted_app_is_heard()
     assert send(router, 0.0, t=50, speed=1) == [(0, [Kind.MOTION])]
     assert send(router, 0.1, t=50, speed=1) == [(0, [Kind.DROPPED])]
     assert send(router, 0.1, t=50, report=3) == [(0, [Kind.REPORT])]
-    assert send(router, 0.2, t=49.9, new_wearer=True) == [(0, [Kind.DROPPED])]
+    assert send(router, 0.2, t=49.9, speed=1) == [(0, [Kind.DROPPED])]
     assert send(router, 5.0, t=0.1, speed=1) == [(0, [Kind.MOTION])]
 
 
@@ -129,8 +143,8 @@ def test_wearers_are_limited_and_forgotten_after_a_long_absence():
     router = Router([], has_app=True)
     for i in range(100):
         send(router, 0, device=str(i), speed=1)
-    assert router.refused == 100 - MAX_DEVICES_PER_HOST
+    assert router.losses.counts[Cause.NO_ROOM] == 100 - MAX_DEVICES_PER_HOST
     [(newcomer, _)] = send(router, 500, host="b", speed=1)
     blocks = router.feed((EntryKind.TICK, FORGET_AFTER_S + 1, 0, b""))
     assert [wearer for wearer, samples in blocks if len(samples)] == [newcomer]
-    assert len(router.device_names) == 0
+    assert list(router.headset_of) == [newcomer]

@@ -99,9 +99,9 @@ def test_a_log_with_little_in_it_says_so(report):
     assert "Too few trials" in text
 
 
-def test_a_damaged_event_is_one_line(report, capsys):
+def test_a_damaged_event_is_one_line(report, capfd):
     report([Estimate("estimate", 0, 1.0, "high", None, None, 0.0)], status=1)
-    assert "damaged event" in capsys.readouterr().err
+    assert "damaged event" in capfd.readouterr().err
 
 
 @pytest.mark.parametrize("block", [1, 777, 10_000])

@@ -147,7 +147,8 @@ class App:
     def until(self, event_type, after_s=0):
         while True:
             for values in self._unpacker:
-                event = dict(zip(FIELDS[values[0]], values, strict=True))
+                names = FIELDS.get(values[0], ["type", "wearer", "t", "notice"])
+                event = dict(zip(names, values, strict=True))
                 if event["type"] == event_type and event["t"] >= after_s:
                     return event
             data = self.socket.recv(65536)

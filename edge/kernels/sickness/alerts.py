@@ -24,12 +24,13 @@ class Thresholds:
 
 class Alerts:
     level: int
+    told_level: int  # differs only where a level was carried over a restart
     strength: float  # of the mitigation, while the wearer is moving
 
 
 @kernel
 def start_alerts(a: Alerts) -> None:
-    a.level = CLEAR
+    a.level = a.told_level = CLEAR
     a.strength = 0.0
 
 
@@ -50,7 +51,8 @@ def step_alerts(a: Alerts, thresholds: Thresholds, f: Forecast, elapsed_s: float
         eased = gap if abs(gap) < 1e-3 else -gap * math.expm1(-elapsed_s / _EASE_S)
         rise, fall = _RISE_PER_S * elapsed_s, _FALL_PER_S * elapsed_s
         a.strength = min(max(a.strength + min(max(eased, -fall), rise), 0.0), 1.0)
-    return a.level != before
+    is_news, a.told_level = a.level != a.told_level, a.level
+    return is_news
 
 
 @kernel

@@ -2,7 +2,7 @@
 
 from sealegs.base.jit import kernel
 from sealegs.firmware_io.trackers.codecs.records import (
-    COUNTER_PERIOD,
+    HIGHEST_TOP_COUNTER,
     NO_POSE,
     NOT_A_RECORD,
     Out,
@@ -26,7 +26,7 @@ def _read(stream: Stream, data: bytes, at: int) -> int:
     if pair_at(data, at) != 0xAAAA or pair_at(data, at + 28) != 0x5555:
         return NOT_A_RECORD
     code = pair_at(data, at + 2)
-    if code >= COUNTER_PERIOD:
+    if code > HIGHEST_TOP_COUNTER:
         return NO_POSE if _MESSAGE_CODES[0] <= code <= _MESSAGE_CODES[1] else NOT_A_RECORD
     stream.counter = code
     read_floats(stream, data, at + 4)

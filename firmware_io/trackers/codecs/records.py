@@ -23,7 +23,7 @@ NOT_A_RECORD = -1
 NO_POSE = 0  # a sound record that holds something else
 MAX_STATION = 16
 MAX_SAMPLES_PER_RECORD = 3  # damage before it, records missed, and its pose
-COUNTER_PERIOD = 1000
+LOWEST_TOP_COUNTER, HIGHEST_TOP_COUNTER = 998, 1000  # where firmwares' frame counters wrap
 CR_LF = 0x0A0D
 _MAX_VALUE = 1e6  # no tracker reports this many inches, centimetres or degrees
 _MAX_STEPS_FOR_DAMAGE = 2  # a longer run of bad bytes is as likely to be a banner
@@ -47,6 +47,7 @@ class Stream:
     values: Annotated[Floats, "f8", 6]
     counter: int  # -1 where records are not numbered
     last_counter: int
+    top_counter: int  # the highest that it has been seen to count up to
     records: int
     last_heard: Annotated[NDArray[np.int64], "i8", MAX_STATION + 1]  # as a count of `records`
     last_sensor: int  # -1 before the first record
@@ -127,7 +128,11 @@ def _advance(stream: Stream, sensor: int, arrival_s: float, out: Out) -> None:
     if stream.last_sensor < 0:
         instants, missed = 1, 0
     elif stream.counter >= 0:
-        missed = (stream.counter - stream.last_counter - 1) % COUNTER_PERIOD
+        missed = stream.counter - stream.last_counter - 1
+        if missed == 0:
+            stream.top_counter = max(stream.top_counter, stream.counter)
+        elif missed < 0:
+            missed = stream.counter + max(stream.top_counter - stream.last_counter, 0)
         elapsed_s = arrival_s - clock.t if arrival_s < math.inf else 1.0
         if missed * clock.period_s > 1.5 * elapsed_s:  # the counter was damaged or restarted
             missed = 0

@@ -9,8 +9,8 @@ import logging
 from pathlib import Path
 
 from sealegs.base.errors import UsageError
-from sealegs.base.files import refuse_existing, replacing
-from sealegs.cli.options import add_read_arguments, positive, read_options_from
+from sealegs.base.writing import Output, writing
+from sealegs.cli.options import add_read_arguments, check_files, positive, read_options_from
 from sealegs.edge.settings import Settings
 from sealegs.pages.text import aligned
 from sealegs.sim.bench import results
@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
     for path in args.output:
         if path.suffix.lower() not in (".json", ".html"):
             raise UsageError(f"Cannot tell what to save as {path}. End it in .json or .html.")
-        refuse_existing(path, args.overwrite)
+    check_files(args, map(Output, args.output))
     saved = [results.read_result(path) for path in args.compare]
     before, result = saved[0] if saved else None, saved[1] if saved[1:] else _measure(args)
     for path in args.output:
@@ -108,5 +108,5 @@ def _save(path: Path, result: results.Result, before: results.Result | None) -> 
 
         write_result_page(path, result, before)
     else:
-        with replacing(path) as scratch:
-            scratch.write_text(json.dumps(result, indent=1))
+        with writing(path, public=True) as file:
+            file.write(json.dumps(result, indent=1).encode())

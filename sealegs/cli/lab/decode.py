@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from sealegs.base.errors import UsageError
-from sealegs.base.files import refuse_existing
-from sealegs.cli.options import add_pipeline_arguments, add_read_arguments, run_config
+from sealegs.base.writing import Output
+from sealegs.cli.options import add_pipeline_arguments, add_read_arguments, check_files, run_config
 from sealegs.sim.study.options import DECODERS, PUBLISHED_PARTICLES, StudyOptions
 
 if TYPE_CHECKING:
@@ -135,9 +135,7 @@ def _check(args: argparse.Namespace) -> None:
             raise UsageError(
                 f"Cannot write {args.output}. End its name in {' or '.join(suffixes)}."
             )
-        if args.output.resolve() in [path.resolve() for path in args.files + (args.eda or [])]:
-            raise UsageError(f"{args.output} is one of the inputs. Choose another name.")
-        refuse_existing(args.output, args.overwrite)
+        check_files(args, [Output(args.output)])
 
 
 def _whole(least: int) -> Callable[[str], int]:

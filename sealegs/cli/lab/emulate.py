@@ -50,6 +50,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--speed", type=positive, default=1.0, help="times real time (1)")
     parser.add_argument("--link", type=Path, metavar="PATH", help="a stable name for the pty")
     parser.add_argument("--standalone", action="store_true", help="a Flock unit with no bus")
+    parser.add_argument(
+        "--transmitter", type=int, default=1, metavar="N", help="its address on a Flock's bus (1)"
+    )
     groups = "; ".join(f"{group} ({names})" for group, names in FAULTS.items())
     parser.add_argument(
         "--fault",
@@ -91,8 +94,9 @@ def run(args: argparse.Namespace) -> None:
         options="&".join(options),
         link=args.link,
         udp_port=address.endpoint[1] if address.is_udp and ":" in args.device.split("?")[0] else 0,
-        scale_in=address.scale,
+        scale_in=int(address.scale or 0),
         standalone=args.standalone,
+        transmitter=args.transmitter,
         damage=partial(damage_frames, episodes=episodes + outages, sensors=len(address.roles)),
         burst_s=_USB_BURST_S if "bursts" in faults else 0.0,
     )
@@ -163,7 +167,8 @@ def _fault_names(given: list[str]) -> list[str]:
 def _check(address: TrackerAddress, faults: list[str], args: argparse.Namespace) -> None:
     from sealegs.firmware_io.trackers.address import parse_tracker
 
-    honoured = ("roles", "rate", "baud", "scale", "format", *(["port"] if address.is_udp else []))
+    extra = {"flock": ["scale"], "opentrack": ["port"]}.get(address.scheme, [])
+    honoured = ("roles", "rate", "baud", "format", *extra)
     plain = parse_tracker(address.scheme)
     if replace(plain, **{name: getattr(address, name) for name in honoured}) != address:
         raise UsageError(

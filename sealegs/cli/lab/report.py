@@ -4,9 +4,8 @@ import argparse
 from contextlib import nullcontext
 from pathlib import Path
 
-from sealegs.base.errors import UsageError
-from sealegs.base.files import refuse_existing
-from sealegs.cli.options import add_pipeline_arguments, add_read_arguments, run_config
+from sealegs.base.writing import Output
+from sealegs.cli.options import add_pipeline_arguments, add_read_arguments, check_files, run_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -26,9 +25,7 @@ def run(args: argparse.Namespace) -> None:
     from sealegs.sim.study.trial_files import pick_wearer, trusting_log
 
     output = args.output or Path(f"{args.file.stem}.html")
-    if output.exists() and output.samefile(args.file):
-        raise UsageError(f"{output} is the input. Choose another name with -o.")
-    refuse_existing(output, args.overwrite)
+    check_files(args, [Output(output, (".html",))])
     gathered = gather(args.file, run_config(args))
     timelines = gathered.timelines
     if args.wearer is not None:

@@ -6,8 +6,8 @@ import tempfile
 from pathlib import Path
 
 from sealegs.base.errors import UsageError
-from sealegs.base.files import refuse_existing
-from sealegs.cli.options import add_read_arguments, read_options_from
+from sealegs.base.writing import Output, check_folder, writing
+from sealegs.cli.options import add_read_arguments, check_files, read_options_from
 
 _RANGES = {"people": (2, 1000), "minutes": (0.5, 120), "effect": (0, 5), "seed": (0, 1 << 31)}
 
@@ -38,9 +38,8 @@ def run(args: argparse.Namespace) -> None:
 
     _check(args)
     design = Design(args.effect, args.rhythm_only, args.seed)
-    args.folder.mkdir(parents=True, exist_ok=True)
     # Nothing is replaced until all of it is written.
-    with tempfile.TemporaryDirectory(prefix=".", dir=args.folder) as name:
+    with tempfile.TemporaryDirectory(prefix=".", dir=check_folder(args.folder)) as name:
         scratch = Path(name)
         if args.onto:
             sick = write_planted(scratch, design, args.onto, read_options_from(args))
@@ -48,7 +47,7 @@ def run(args: argparse.Namespace) -> None:
             sick = write_cohort(
                 scratch, design, args.people, args.minutes, args.sensors, args.ratings
             )
-        _move_in(scratch, args.folder, args.overwrite)
+        _move_in(scratch, args)
     people = len(args.onto) if args.onto else args.people
     print(f"Wrote {people} people to {args.folder}; {sick} have simulated sickness.")
 
@@ -61,12 +60,12 @@ def _check(args: argparse.Namespace) -> None:
         raise UsageError("--onto takes a file or a folder for each person, such as study/*/.")
     if args.onto and args.ratings:
         raise UsageError("--onto gives each person one label. Leave out --ratings.")
-    refuse_existing(args.folder / "labels.csv", args.overwrite)
+    check_files(args, [Output(args.folder / "labels.csv")])
 
 
-def _move_in(scratch: Path, folder: Path, overwrite: bool) -> None:
-    written = sorted(scratch.iterdir())
-    for path in written:
-        refuse_existing(folder / path.name, overwrite)
-    for path in written:
-        shutil.move(path, folder / path.name)
+def _move_in(scratch: Path, args: argparse.Namespace) -> None:
+    written = sorted(path.relative_to(scratch) for path in scratch.rglob("*") if path.is_file())
+    check_files(args, [Output(args.folder / name) for name in written])
+    for name in written:
+        with (scratch / name).open("rb") as made, writing(args.folder / name) as file:
+            shutil.copyfileobj(made, file)

@@ -6,8 +6,8 @@ import logging
 from pathlib import Path
 
 from sealegs.base.errors import UsageError
-from sealegs.base.files import refuse_existing
-from sealegs.cli.options import add_pipeline_arguments, run_config
+from sealegs.base.writing import Output
+from sealegs.cli.options import add_pipeline_arguments, check_files, run_config
 from sealegs.model_export.native.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
 
 log = logging.getLogger(__name__)
@@ -38,8 +38,7 @@ def run(args: argparse.Namespace) -> None:
     config = run_config(args)
     settings = config.settings
     library, header = args.output / LIBRARY_NAME, args.output / HEADER_NAME
-    for path in (library, header):
-        refuse_existing(path, args.overwrite)
+    check_files(args, [Output(library), Output(header)])
 
     from sealegs.edge.model.file import load_model
     from sealegs.model_export.native.build import Build
@@ -48,7 +47,6 @@ def run(args: argparse.Namespace) -> None:
     model = load_model(config.model_source)
     build = Build(model, settings)
     find_linker()
-    args.output.mkdir(parents=True, exist_ok=True)
     if model.card.demo_only:
         log.warning("This model was trained on simulated people, and says nothing about real ones.")
     log.info(f"Compiling for {args.target}. The first build takes up to a minute.")

@@ -7,9 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from sealegs.base.errors import UsageError
-from sealegs.base.files import refuse_existing
+from sealegs.base.writing import Output, check_folder
 from sealegs.cli.models.options import add_data_arguments, data_options_from, load_tensorflow
-from sealegs.cli.options import names
+from sealegs.cli.options import check_files, names
 from sealegs.edge.model.file import SHIPPED_NAMES, load_model
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,9 @@ def run(args: argparse.Namespace) -> None:
     if args.update_card and args.model in (None, *SHIPPED_NAMES):
         raise UsageError("--update-card rewrites a model file. Give its path with --model.")
     if args.output:
-        refuse_existing(args.output, args.overwrite)
+        check_files(args, [Output(args.output, (".html",))])
+    if args.cache:
+        check_folder(args.cache)
     options, model = data_options_from(args), load_model(args.model) if args.model else None
     if model:
         sensors, positions = model.features.sensors, model.features.needs_position

@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from sealegs.base.conventions import AXES, METRES_PER_UNIT
-from sealegs.base.errors import UsageError
-from sealegs.base.files import refuse_existing, replacing
+from sealegs.base.writing import Output, writing
 from sealegs.cli.models.options import load_tensorflow
-from sealegs.cli.options import add_read_arguments, names, read_options_from
+from sealegs.cli.options import add_read_arguments, check_files, names, read_options_from
 from sealegs.model_export.imported.stated_inputs import (
     PAPER_INPUT,
     PAPER_SHAPE,
@@ -86,9 +85,8 @@ def _add_input_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> None:
     for source in (args.model, args.calibrate):
-        if source.resolve(strict=True) == args.output.resolve():
-            raise UsageError(f"{args.output} is also an input. Choose another name.")
-    refuse_existing(args.output, args.overwrite)
+        source.stat()  # a wrong path fails before TensorFlow is loaded
+    check_files(args, [Output(args.output, (".tflite",))])
     stated = StatedInputs(
         **{f.name: getattr(args, f"input_{f.name}") for f in fields(StatedInputs)}
     )
@@ -144,8 +142,8 @@ def _export_as_is(network: Any, args: argparse.Namespace) -> bool:
     split = split_array(inputs, args.calibrate)
     flatbuffer, agreement = quantise_as_is(network, split.calibration, split.check, args.float)
     agreement["held_out"] = split.held_out
-    with replacing(args.output) as scratch:
-        scratch.write_bytes(flatbuffer)
+    with writing(args.output, public=True) as file:
+        file.write(flatbuffer)
     print(json.dumps({"agreement": agreement}) if args.json else _outcome(args.output, agreement))
     log.info(
         "Any TFLite interpreter can run this file. For `sealegs run`, export it again with the "

@@ -6,8 +6,9 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sealegs.base.files import refuse_existing
+from sealegs.base.writing import Output
 from sealegs.cli.models.options import add_data_arguments, data_options_from, load_tensorflow
+from sealegs.cli.options import check_files
 
 if TYPE_CHECKING:
     from sealegs.edge.model.file import Model
@@ -32,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> None:
     from sealegs.model_export.data.datasets import load_dataset
 
-    refuse_existing(args.output, args.overwrite)
+    check_files(args, [Output(args.output, (".tflite",))])
     dataset = load_dataset(args.data, data_options_from(args))
     dataset = replace(
         dataset, data=args.description or dataset.data, credit=args.credit or dataset.credit

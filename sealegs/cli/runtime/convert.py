@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sealegs.base.errors import DataError
-from sealegs.base.files import refuse_existing
-from sealegs.cli.options import add_read_arguments, read_options_from
+from sealegs.base.writing import Output
+from sealegs.cli.options import add_read_arguments, check_files, read_options_from
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def run(args: argparse.Namespace) -> None:
     from sealegs.firmware_io.recordings.recording import open_recording
 
     is_stdout = args.output == Path("-")
-    refuse_existing(args.output, args.overwrite or is_stdout)
+    check_files(args, [Output(Path("/dev/stdout") if is_stdout else args.output, (".csv",))])
     recording = open_recording(args.file, read_options_from(args))
     log.info(f"{args.file}: {recording.description}")
     blocks = _one_headset(recording, args.wearer)

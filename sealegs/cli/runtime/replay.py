@@ -5,12 +5,12 @@ import os
 from dataclasses import replace
 from pathlib import Path
 
-from sealegs.base.errors import UsageError
 from sealegs.cli.options import (
     add_output_arguments,
     add_pipeline_arguments,
     add_profiles_argument,
     add_read_arguments,
+    check_files,
     flag_config,
     positive,
 )
@@ -38,13 +38,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from sealegs.edge.batch import replay_files
+    from sealegs.edge.replay import recorded_model
     from sealegs.edge.sinks.targets import Targets
 
-    for target in map(Path, args.emit or ()):
-        if target.exists() and any(path.exists() and target.samefile(path) for path in args.files):
-            raise UsageError(f"{target} is one of the recordings. Emit to another file.")
     config = flag_config(args)
     targets = Targets(config, live=False)
+    check_files(
+        args, targets.files, [model for path in args.files if (model := recorded_model(path))]
+    )
+    for path in args.files if targets.files or args.profiles else ():
+        path.stat()  # a mistyped name must not cost the user what the outputs hold now
     try:
         # A file's targets and profiles are for `run` alone.
         config = replace(config.with_file(args.config), profiles=args.profiles, starts_rested=True)

@@ -1,5 +1,6 @@
 """The rule goes through the real udevadm, in a private mount namespace with a simulated /sys."""
 
+import grp
 import os
 import re
 import shutil
@@ -18,6 +19,7 @@ UDEVADM_TEST = """
 mount --bind "$1" /sys
 for folder in /dev /run /etc/udev/rules.d; do mount -t tmpfs none $folder; done
 printf %s "$2" > /etc/udev/rules.d/70-sealegs-head.rules
+echo 'SUBSYSTEM=="tty", GROUP="plugdev"' > /etc/udev/rules.d/99-other.rules
 udevadm test /sys/class/tty/$3
 """
 
@@ -44,6 +46,8 @@ def claims(isolated, sysfs):
         assert not re.search(r"sealegs-head\.rules:\d+.*(Invalid|Failed|ignoring)", done.stderr)
         is_named = "/dev/sealegs-head" in done.stdout
         assert ("ID_MM_DEVICE_IGNORE=1" in done.stdout) == is_named
+        groups = re.findall(r"rules:\d+ GROUP (\d+)", done.stderr)
+        assert (groups[-1] == str(grp.getgrnam("dialout").gr_gid)) == is_named
         return is_named
 
     return run

@@ -10,10 +10,12 @@ from contextlib import contextmanager
 
 import pytest
 
+from sealegs.edge.config import read_config
 from sealegs.edge.device.service_files import ServiceFiles
 from sealegs.edge.events import read_events
 from sealegs.sim.emulators import Emulator
 from tests.edge.device.conftest import free_port, needs
+from tests.support.live_runs import App
 from tests.support.streams import wearer_poses
 
 pytestmark = pytest.mark.slow
@@ -78,21 +80,31 @@ def test_systemd_accepts_the_unit_and_starts_it_at_boot(staged):
     assert (staged.unit.parent / "multi-user.target.wants/sealegs.service").is_symlink()
 
 
-def test_without_its_tracker_it_exits_unready_for_systemd_to_retry(staged):
-    with started(staged) as (process, manager):
-        assert "does not exist" in process.communicate(timeout=120)[1]
-        assert process.returncode == 1
-        manager.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            manager.recv(64)
-    assert not list((staged.state / "events").glob("*"))
-    assert settings_of(staged, "Restart") == ["always"]
-    assert settings_of(staged, "StartLimitIntervalSec") == ["0"]
+def test_it_serves_apps_while_it_waits_for_its_tracker_and_keeps_them_over_a_restart(staged):
+    url = read_config(staged.config)["sources"][1]
+    with started(staged) as (process, manager), App(url) as app:
+        assert manager.recv(64) == b"READY=1"
+        app.send(speed=1, report=15)
+        assert app.until("alert")["level"] == 2
+        assert "does not exist" in next(line for line in process.stderr if "Waiting" in line)
+        with tracker_for(staged):
+            assert next(line for line in process.stderr if line.startswith("Connected"))
+        process.terminate()
+        assert process.wait(60) == 0
+    with started(staged) as (process, manager), App(url) as app:
+        assert manager.recv(64) == b"READY=1"
+        app.send(speed=1)
+        assert app.until("status")["level"] == 2
+    for path in [*(staged.state / "events").iterdir(), staged.wearers]:
+        path.unlink()
+    assert settings_of(staged, "RuntimeDirectory") == [staged.wearers.parent.name]
+    assert settings_of(staged, "RuntimeDirectoryPreserve") == ["yes"]
 
 
 def test_it_starts_from_the_cache_pats_while_alive_and_stops_cleanly(staged):
     with tracker_for(staged), started(staged) as (process, manager):
         assert manager.recv(64) == b"READY=1"
+        assert next(line for line in process.stderr if line.startswith("Connected"))
         assert [manager.recv(64) for _ in range(3)] == [b"WATCHDOG=1"] * 3
 
         process.send_signal(signal.SIGSTOP)
@@ -109,7 +121,7 @@ def test_it_starts_from_the_cache_pats_while_alive_and_stops_cleanly(staged):
     assert process.returncode == 0
     assert re.search(r"data loaded .*liberty\.decode", cache_log) and "saved" not in cache_log
     (log,) = (path for path in staged.state.rglob("*") if path.is_file())
-    assert {"hello", "status"} <= {event["type"] for event in read_events(log)}
+    assert next(read_events(log))["type"] == "hello"
     log.unlink()
 
 
@@ -127,6 +139,7 @@ def test_it_needs_nothing_that_the_sandbox_forbids(staged, tmp_path):
     strace = ["strace", "-DfqqA", "-o", trace]  # -D leaves the service as the child
     with tracker_for(staged), started(staged, *strace) as (process, manager):
         assert [manager.recv(64) for _ in range(2)] == [b"READY=1", b"WATCHDOG=1"]
+        assert next(line for line in process.stderr if line.startswith("Connected"))
         process.terminate()
         process.communicate(timeout=60)
     text = trace.read_text()
@@ -138,7 +151,8 @@ def test_it_needs_nothing_that_the_sandbox_forbids(staged, tmp_path):
     families = set(settings_of(staged, "RestrictAddressFamilies")[0].split())
     assert set(re.findall(r"socket\((AF_\w+)", text)) <= families
     written = set(re.findall(r'openat\(AT_FDCWD, "([^"]+)", O_(?:WRONLY|RDWR)', text))
-    writable = (str(staged.cache), str(staged.state), str(staged.root / "port"), "/dev/", "/tmp/")
+    places = (staged.cache, staged.state, staged.wearers.parent, staged.root / "port")
+    writable = (*map(str, places), "/dev/", "/tmp/")
     assert written and not {
         p for p in written if not p.startswith(writable) and "__pycache__" not in p
     }

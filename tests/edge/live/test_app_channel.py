@@ -45,11 +45,11 @@ def test_an_app_can_supply_the_poses(urls):
 
 
 def test_a_headset_keeps_its_dose_on_a_new_port_until_a_new_wearer(urls):
-    with App(urls["udp"]) as app:
+    with App(urls["tcp"]) as app:
         app.drive(0, 20, device="napper")
         start_s = app.until("estimate")["t"]
         before = app.until("estimate", after_s=start_s + 17)
-    with App(urls["udp"]) as app:
+    with App(urls["tcp"]) as app:
         app.drive(20.5, 23, device="napper")
         app.until("hello")
         after = app.until("estimate")
@@ -92,4 +92,4 @@ def test_a_sender_that_is_not_allowed_gets_no_reply_and_is_counted():
 def test_the_developer_is_told_about_a_misspelt_key():
     with Run("udp://:0") as run, App(run.app_url()) as app:
         app.send(turnrate=3)
-        assert "use turn_rate" in run.remark("Dropped a message")
+        assert "use turn_rate" in run.remark("dropped a message")

@@ -41,12 +41,12 @@ def test_format_1_opens_whole(tmp_path):
     assert recording.samples()["values"][0, :3] == pytest.approx([-0.2286, -0.1143, -0.4572])
 
 
-def test_the_writer_writes_format_1(tmp_path):
+def test_the_writer_writes_format_2(tmp_path):
     writer = SessionWriter(path := tmp_path / "a.slrec", HEADER, limit_bytes=1e6)
     for kind, *rest in ENTRIES:
         writer.add((EntryKind(kind), *rest))
     writer.close()
-    assert path.read_bytes() == FORMAT_1
+    assert path.read_bytes() == FORMAT_1.replace(b"recording\x01", b"recording\x02")
 
 
 def test_every_cut_opens_as_far_as_it_goes(tmp_path):
@@ -55,6 +55,8 @@ def test_every_cut_opens_as_far_as_it_goes(tmp_path):
     for size in range(FORMAT_1.index(URL.encode()), len(FORMAT_1)):
         found = kinds_in(path, FORMAT_1[:size])
         assert found == whole[: len(found)]
+        filled = kinds_in(path, FORMAT_1[:size] + bytes(4096))
+        assert filled == whole[: len(filled)] and len(filled) >= len(found)
     assert len(found) == len(whole) - 1
     assert kinds_in(path, FORMAT_1 + bytes(4096)) == whole
 
@@ -62,7 +64,7 @@ def test_every_cut_opens_as_far_as_it_goes(tmp_path):
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        (FORMAT_1.replace(b"recording\x01", b"recording\x02"), "newer Sealegs"),
+        (FORMAT_1.replace(b"recording\x01", b"recording\x03"), "newer Sealegs"),
         (FORMAT_1[:30], "header"),
         (FORMAT_1 + b"\xc1junk", "damaged after 0.9 s"),
     ],

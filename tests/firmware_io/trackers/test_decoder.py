@@ -13,6 +13,8 @@ from hypothesis import strategies as st
 from sealegs.base.conventions import AXES
 from sealegs.firmware_io.poses import quaternions_from_angles
 from sealegs.firmware_io.samples import Kind
+from sealegs.firmware_io.trackers.address import parse_tracker
+from sealegs.firmware_io.trackers.probe import Probe
 from sealegs.sim.emulators import encode
 from sealegs.sim.emulators.faults import FRAME_FAULTS
 from tests.support.tracker_streams import (
@@ -218,3 +220,29 @@ def test_only_the_codec_in_use_is_imported():
     assert imported.split() == [
         f"sealegs.firmware_io.trackers.codecs.{n}" for n in ("records", "hatire")
     ]
+
+
+@pytest.mark.parametrize("period", [999, 1000, 1001])
+def test_a_hatire_counter_may_wrap_at_any_usual_value(period):
+    counts = [n % period for n in range(990, 2100) if n not in (1500, 2 * period - 1)]
+    stream = b"".join(struct.pack("<HH6fH", 0xAAAA, n, 1, 2, 3, 0, 0, 0, 0x5555) for n in counts)
+    samples = decode("hatire", [stream])
+    assert (count_of(samples, Kind.DROPPED), count_of(samples, Kind.CORRUPT)) == (2, 0)
+
+
+def test_opentrack_positions_can_be_scaled():
+    [sample] = decode("opentrack?scale=10", [struct.pack("<6d", 0, 16, 0, 0, 0, 0)])
+    assert sample["values"][1] == pytest.approx(1.6)
+
+
+@pytest.mark.parametrize(
+    ("order", "is_swapped"), [("yaw,pitch,roll", False), ("yaw,roll,pitch", True)]
+)
+def test_swapped_angles_are_noticed(caplog, order, is_swapped):
+    probe = Probe(parse_tracker(f"hatire?angles={order}"))
+    for n in range(60):
+        probe.take(
+            struct.pack("<HH6fH", 0xAAAA, n, 3 * n, 15 * np.sin(n), 3 * np.cos(n), 0, 0, 0, 0x5555)
+        )
+        assert probe.has_found_poses()
+    assert ("may be swapped" in caplog.text) == is_swapped

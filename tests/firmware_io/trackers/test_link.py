@@ -1,17 +1,23 @@
 import os
+import pty
 import select
 import socket
 import struct
+import threading
 from contextlib import closing
 
 import numpy as np
 import pytest
 
 from sealegs.base.errors import TrackerError
+from sealegs.firmware_io.losses import Cause, Losses
+from sealegs.firmware_io.trackers import drivers
+from sealegs.firmware_io.trackers import link as links
 from sealegs.firmware_io.trackers.address import parse_tracker
 from sealegs.firmware_io.trackers.link import connect
 from sealegs.firmware_io.trackers.ports import PortInUse, open_port
 from sealegs.sim.emulators import Emulator
+from sealegs.sim.emulators.devices import Device
 from tests.support.tracker_streams import (
     assert_same_poses,
     decode,
@@ -27,8 +33,8 @@ def emulator(scheme, sensors=1, count=120, speed=10, **options):
     return Emulator(scheme, random_poses(count, sensors), 60, speed, **options)
 
 
-def linked(url):
-    return closing(connect(parse_tracker(url)))
+def linked(url, losses=None):
+    return closing(connect(parse_tracker(url), losses))
 
 
 @pytest.mark.parametrize(
@@ -38,6 +44,8 @@ def linked(url):
         ("flock", 1, {}, "?scale=72", "stations=1&rate=60&scale=72"),
         ("flock", 1, {"standalone": True, "scale_in": 72}, "", "stations=1&rate=60&scale=72"),
         ("flock", 2, {"scale_in": 144}, "", "stations=2,3&rate=60&scale=144"),
+        ("flock", 3, {"transmitter": 2}, "", "stations=1,2,3&rate=60&scale=36"),
+        ("flock", 2, {"scale_in": 144, "transmitter": 3}, "", "stations=1,2&rate=60&scale=144"),
         ("fastrak", 2, {}, "&units=cm", ""),
         ("fastrak", 2, {"options": "format=ascii"}, "", ""),
         ("liberty", 3, {}, "&units=cm", ""),
@@ -155,7 +163,7 @@ def test_a_slow_reader_loses_nothing():
 def test_udp_senders_that_are_not_allowed_are_counted():
     with (
         emulator("opentrack") as tracker,
-        linked(tracker.url + "&allow=127.0.0.1") as link,
+        linked(tracker.url + "&allow=127.0.0.1", losses := Losses()) as link,
         socket.socket(type=socket.SOCK_DGRAM) as stranger,
     ):
         stranger.bind(("127.0.0.2", 0))
@@ -163,4 +171,30 @@ def test_udp_senders_that_are_not_allowed_are_counted():
         with pytest.raises(TrackerError, match="Cannot listen"):
             connect(link.address)
         assert_same_poses(decode("opentrack", read_to_end(link, tracker))["values"], tracker.poses)
-        assert link.refused == 1
+        assert losses.counts[Cause.NOT_ALLOWED] == 1
+
+
+def test_an_emulated_flock_has_no_field_until_its_transmitter_is_named(monkeypatch):
+    monkeypatch.setattr(drivers, "_flock_transmitter", lambda units: (1, 0))
+    with (
+        emulator("flock", 2, transmitter=2) as tracker,
+        pytest.raises(TrackerError, match="error 29"),
+    ):
+        connect(tracker.address)
+
+
+def test_a_board_that_calibrates_is_waited_for(monkeypatch):
+    monkeypatch.setattr(links, "_FIRST_POSE_S", 0.05)
+    monkeypatch.setattr(Device, "boot_s", 1.0)
+    with emulator("hatire") as tracker, linked(tracker.url) as link:
+        assert link.read()
+
+
+def test_a_board_that_only_talks_is_quoted_and_not_blamed_on_its_baud_rate(monkeypatch):
+    monkeypatch.setattr(links, "_FIRST_POSE_S", 0.05)
+    monkeypatch.setattr(links, "_FIRST_HATIRE_POSE_S", 2.0)
+    board, port = pty.openpty()
+    answer = lambda: os.read(board, 1) and os.write(board, b"MPU6050 not found\r\n")  # noqa: E731
+    threading.Thread(target=answer, daemon=True).start()
+    with pytest.raises(TrackerError, match="said 'MPU6050 not found', but sent no Hatire frame"):
+        connect(parse_tracker(f"hatire://{os.ttyname(port)}"))

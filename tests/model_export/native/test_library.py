@@ -292,3 +292,22 @@ def test_mitigation_can_be_read_in_every_frame(library):
         (1, 0, 1), abs=0.05
     )
     assert library.call("mitigation", state=None) == 0
+
+
+@pytest.mark.parametrize("stamp", [0.0, 57.0, 1.8e9, 1.8e12])
+def test_a_report_is_taken_as_of_now(library, stamp):
+    def ride(t):
+        library.call("reset")
+        library.drive(0.0, 60)
+        assert library.call("push_report", t, 12.0) == library.OK
+        return estimates(library.drive(60.0, 5))[-1]
+
+    np.testing.assert_equal(ride(stamp), ride(59.9))
+    assert ride(stamp)[2] > 0.7
+
+
+def test_times_in_milliseconds_get_a_status_that_says_so(library):
+    for frame in range(144):
+        library.call("push_motion", 1000 * frame / 72, 3.0, 2.0, 40.0)
+    statuses = [rest for kind, *_, rest in library.pull() if kind == library.STATUS]
+    assert struct.unpack_from("q", statuses[-1]) == (library.BAD_CLOCK,)

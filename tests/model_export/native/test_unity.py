@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import random
 import re
 import runpy
 import socket
@@ -16,6 +17,8 @@ import pytest
 
 from sealegs.edge.kernels.event_schema import Evidence
 from sealegs.firmware_io.recordings.recording import open_recording
+from sealegs.firmware_io.samples import Kind
+from sealegs.firmware_io.sockets import parse_socket
 from tests.conftest import ROOT, SEALEGS
 from tests.model_export.native.conftest import (
     RIDE_S,
@@ -60,7 +63,7 @@ def runtime(url, *words, program=SEALEGS):
             yield listening.split()[-1].decode()
         finally:
             process.terminate()
-        assert b"Dropped a message" not in process.stderr.read()
+        assert b"The app at" not in process.stderr.read()
 
 
 def assert_no_garbage(end):
@@ -141,6 +144,33 @@ def test_a_wearer_is_asked_and_remembered(harness, libraries, tmp_path, backend)
         )
     assert first["asks"] == 1 and other["risk"] < 0.2 and again["risk"] > first["risk"] - 0.1 > 0.3
     assert (end["damaged"], end["restored"]) == (0, backend == "library")
+
+
+def test_each_report_gets_through_a_lossy_link_once(harness, tmp_path):
+    def relay():
+        rng, app = random.Random(0), None
+        while front.recv(2048, socket.MSG_PEEK):
+            data, sender = front.recvfrom(2048)
+            app = app if sender == back else sender
+            for _ in range(rng.choice([0, 0, 1, 2])):
+                front.sendto(data, app if sender == back else back)
+
+    path = tmp_path / "heard.slrec"
+    with (
+        runtime("udp://:0", "--record", path) as url,
+        socket.socket(type=socket.SOCK_DGRAM) as front,
+    ):
+        back = parse_socket(url).where
+        front.bind(("127.0.0.1", 0))
+        (relaying := threading.Thread(target=relay, daemon=True)).start()
+        play(harness, "tell", f"udp://127.0.0.1:{front.getsockname()[1]}")
+        front.sendto(b"", front.getsockname())
+        relaying.join()
+    said = [
+        s[s["kind"] == Kind.REPORT]["values"][:, 0].tolist()
+        for s in open_recording(path).by_wearer().values()
+    ]
+    assert said == [[3, 15], [1, 2]]
 
 
 def test_a_peer_that_talks_nonsense_and_never_reads_does_not_stop_the_frames(harness):

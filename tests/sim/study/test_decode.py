@@ -133,7 +133,7 @@ def test_a_saved_table_decodes_again_and_is_not_overwritten(decode, tmp_path):
     simulated = decode("--simulate", 50, "-o", saved)
     assert decode(saved)["curiosity"] == simulated["curiosity"]
     assert "--overwrite" in decode("--simulate", 60, "-o", saved, fails=True)
-    assert "one of the inputs" in decode(saved, "-o", saved, "--overwrite", fails=True)
+    assert "also an input" in decode(saved, "-o", saved, "--overwrite", fails=True)
 
 
 def test_a_recording_and_its_log_decode_as_the_device_did(decode, session, tmp_path, capfd):

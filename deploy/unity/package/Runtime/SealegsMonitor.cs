@@ -19,7 +19,7 @@ namespace Sealegs
         [Tooltip("Where `sealegs run` listens. Through adb reverse, only tcp:// works.")]
         public string address = "udp://127.0.0.1:9750";
 
-        [Tooltip("Tells apart headsets that reach `sealegs run` from one IP address.")]
+        [Tooltip("Names this headset in the events of `sealegs run`. It may be left empty.")]
         public string deviceName = "";
 
         /// <summary>Subscribe to its events, and tell it of reports, teleports and new wearers.</summary>

@@ -3,6 +3,7 @@
 //   scene ADDRESS TABLE    the same through the component and the vignette, on the stubs
 //   live ADDRESS           a sick rider on a fast clock until stdin closes; prints each change
 //   visits ADDRESS         a sick wearer, a new one, and the first again; prints each one's risk
+//   tell ADDRESS           two wearers' reports, all in one frame; ends once they are delivered
 //   rush ADDRESS [wait]    many frames, as fast as they go; with wait, only once an event has come
 using System;
 using System.Collections.Generic;
@@ -44,6 +45,7 @@ static class Harness
             if (words[0] == "replay") Replay(session, ReadTable(words[2]), words[1] != "library");
             if (words[0] == "live") Live(session);
             if (words[0] == "visits") Visits(session, words[1] != "library");
+            if (words[0] == "tell") Tell(session);
             if (words[0] == "rush") Rush(session, words.Length > 2);
         }
     }
@@ -178,6 +180,21 @@ static class Harness
         bool damaged = session.RestoreProfile(new byte[120]), restored = session.RestoreProfile(profile);
         visit("Zoë", 5);
         Print("end", new { damaged, restored });
+    }
+
+    static void Tell(Session session)
+    {
+        var waiting = (System.Collections.ICollection)Field(session, "notices");
+        session.Report(3);
+        session.Report(15);
+        session.NewWearer();
+        session.Report(1);
+        session.Report(2);
+        for (int i = 0; waiting.Count > 0; i++)
+        {
+            session.Step(new Frame { Time = i / 200.0, Speed = 1 });
+            Thread.Sleep(5);
+        }
     }
 
     static void Rush(Session session, bool waits)

@@ -1,19 +1,23 @@
 using System;
+using System.Collections.Generic;
 
 namespace Sealegs
 {
     /// <summary>The runtime in `sealegs run`, on this machine or another, over the app channel.</summary>
     sealed class ChannelBackend : IBackend
     {
-        // An uncapped Editor can outrun the runtime's limit of 1000 messages a second.
+        // An uncapped Editor can draw thousands of frames a second, which add nothing.
         const double ShortestFrameSeconds = 0.002;
 
         readonly Link link;
         readonly byte[] device;
+        readonly long session = BitConverter.ToInt64(Guid.NewGuid().ToByteArray(), 0);
         readonly MsgpackWriter writer = new MsgpackWriter();
         readonly byte[] inbox = new byte[16384];
         int start, end; // of what is unread in the inbox
         double sentTime = double.NegativeInfinity;
+        long acknowledged;
+        Notice wearer; // their name and MSSQ go with every frame, for a runtime that starts afresh
 
         public ChannelBackend(string url, string device)
         {
@@ -25,14 +29,27 @@ namespace Sealegs
 
         public string SilenceAdvice { get; }
 
-        public bool Send(ref Frame frame, ref Notices notices)
+        public bool Send(ref Frame frame, ref Signals signals, List<Notice> notices)
         {
+            if (notices.Count > 0 && notices[0].Number == acknowledged)
+            {
+                bool isRenamed = notices[0].Participant != null && wearer.Participant != null;
+                if (notices[0].NewWearer || isRenamed) wearer = default(Notice);
+                wearer.Mssq = notices[0].Mssq ?? wearer.Mssq;
+                wearer.Participant = notices[0].Participant ?? wearer.Participant;
+                notices.RemoveAt(0);
+            }
             bool isTooSoon = Math.Abs(frame.Time - sentTime) < ShortestFrameSeconds;
-            if (isTooSoon && !notices.Pause.HasValue) return false; // a pause may be the last frame
+            if (isTooSoon && !signals.Pause.HasValue) return false; // a pause may be the last frame
             writer.StartMap();
             writer.Key("device").Text(device);
-            // Until the runtime has answered, only knock: a notice sent now might reach no one.
-            if (link.IsAnswered) ChannelFormat.Write(writer, ref frame, ref notices);
+            writer.Key("session").Whole(session);
+            if (link.IsAnswered) // until then only knock, since a signal might reach no one
+            {
+                // One notice at a time keeps them in order, whatever the network does.
+                ChannelFormat.Write(writer, notices.Count > 0 ? notices[0] : wearer);
+                ChannelFormat.Write(writer, ref frame, ref signals);
+            }
             if (!link.Send(writer.Buffer, writer.Length) || !link.IsAnswered) return false;
             sentTime = frame.Time;
             return true;
@@ -55,6 +72,7 @@ namespace Sealegs
                 var reader = new MsgpackReader(inbox, start, whole.Position);
                 start = whole.Position;
                 if (EventReader.Read(reader, out next)) return true;
+                acknowledged = Math.Max(acknowledged, ChannelFormat.Acknowledged(reader));
             }
         }
 

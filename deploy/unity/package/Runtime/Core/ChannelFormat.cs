@@ -10,6 +10,7 @@ namespace Sealegs
         const int MaxNameLength = 64;
 
         static readonly byte[] UnityAxes = Encoding.UTF8.GetBytes("unity");
+        static readonly string[] Ack = { "ack" };
 
         /// <summary>The name of a device or participant, as a message carries it.</summary>
         public static byte[] Name(string name, string of)
@@ -18,18 +19,31 @@ namespace Sealegs
             throw new ArgumentException($"The {of} name must be one line of up to {MaxNameLength} characters.");
         }
 
-        /// <summary>Adds a frame to a map that holds only the device's name.</summary>
-        public static void Write(MsgpackWriter writer, ref Frame frame, ref Notices notices)
+        /// <summary>The number of the notice that a reply acknowledges, or 0.</summary>
+        public static long Acknowledged(MsgpackReader reader)
+        {
+            reader.StartArray();
+            if (reader.Word(Ack) != 0) return 0;
+            reader.Skip(2);
+            return (long)reader.Number();
+        }
+
+        public static void Write(MsgpackWriter writer, Notice notice)
+        {
+            if (notice.Number != 0) writer.Key("notice").Whole(notice.Number);
+            if (notice.NewWearer) writer.Key("new_wearer").Flag(true);
+            if (notice.Participant != null) writer.Key("participant").Text(notice.Participant);
+            Write(writer, "mssq", notice.Mssq);
+            Write(writer, "report", notice.Report);
+        }
+
+        public static void Write(MsgpackWriter writer, ref Frame frame, ref Signals signals)
         {
             writer.Key("axes").Text(UnityAxes);
             Write(writer, "t", frame.Time);
-            if (notices.Participant != null) writer.Key("participant").Text(notices.Participant);
-            if (notices.NewWearer) writer.Key("new_wearer").Flag(true);
-            if (notices.Recentre) writer.Key("recentre").Flag(true);
-            if (notices.Teleport) writer.Key("teleport").Flag(true);
-            if (notices.Pause.HasValue) writer.Key("pause").Flag(notices.Pause.Value);
-            Write(writer, "mssq", notices.Mssq);
-            Write(writer, "report", notices.Report);
+            if (signals.Recentre) writer.Key("recentre").Flag(true);
+            if (signals.Teleport) writer.Key("teleport").Flag(true);
+            if (signals.Pause.HasValue) writer.Key("pause").Flag(signals.Pause.Value);
             Write(writer, "speed", frame.Speed);
             Write(writer, "accel", frame.Accel);
             Write(writer, "turn_rate", frame.TurnRate);
@@ -39,7 +53,7 @@ namespace Sealegs
             Write(writer, "rig", frame.Rig);
         }
 
-        // The runtime would refuse the whole message over one number that is not finite.
+        // The runtime would count a number that is not finite as damage.
         static void Write(MsgpackWriter writer, string key, double? value)
         {
             if (value.HasValue && double.IsFinite(value.Value)) writer.Key(key).Number(value.Value);

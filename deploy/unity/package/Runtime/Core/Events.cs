@@ -11,7 +11,7 @@ namespace Sealegs
     [Flags]
     public enum Evidence { None = 0, Motion = 1, Mssq = 2, Report = 4, PSick = 8, Time = 16, Profile = 32 }
 
-    public enum TrackingState { Waiting = 0, WarmingUp = 1, Tracking = 2, Lost = 3, Paused = 4 }
+    public enum TrackingState { Waiting = 0, WarmingUp = 1, Tracking = 2, Lost = 3, Paused = 4, BadClock = 5 }
 
     /// <summary>Sent `update_hz` times a second, while there is anything to estimate.</summary>
     [StructLayout(LayoutKind.Explicit)]
@@ -105,7 +105,7 @@ namespace Sealegs
     {
         static readonly string[] EventKindWords = { "estimate", "trial", "alert", "status", "ask" };
         static readonly string[] EvidenceWords = { "motion", "mssq", "report", "p_sick", "time", "profile" };
-        static readonly string[] TrackingStateWords = { "waiting", "warming_up", "tracking", "lost", "paused" };
+        static readonly string[] TrackingStateWords = { "waiting", "warming_up", "tracking", "lost", "paused", "bad_clock" };
 
         /// <summary>False for `hello` and unknown types. Later fields are ignored.</summary>
         public static bool Read(MsgpackReader reader, out RuntimeEvent next)

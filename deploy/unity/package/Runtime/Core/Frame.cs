@@ -26,10 +26,17 @@ namespace Sealegs
     }
 
     /// <summary>What the app has announced since the last frame that got through.</summary>
-    struct Notices
+    struct Signals
     {
-        public bool NewWearer, Recentre, Teleport;
+        public bool Recentre, Teleport;
         public bool? Pause;
+    }
+
+    /// <summary>One thing said of the wearer. It is kept until the runtime has it.</summary>
+    struct Notice
+    {
+        public long Number;
+        public bool NewWearer;
         public double? Report, Mssq;
         public byte[] Participant; // UTF-8
     }

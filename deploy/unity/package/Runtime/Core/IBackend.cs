@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 
 namespace Sealegs
 {
@@ -8,8 +9,11 @@ namespace Sealegs
         /// <summary>What to tell the developer when no events come.</summary>
         string SilenceAdvice { get; }
 
-        /// <summary>False if the frame was not sent, so that its notices must go with the next.</summary>
-        bool Send(ref Frame frame, ref Notices notices);
+        /// <summary>
+        /// False if the frame was not sent, so that its signals must go with the next.
+        /// Takes each notice off the front of the list once it has been delivered.
+        /// </summary>
+        bool Send(ref Frame frame, ref Signals signals, List<Notice> notices);
 
         bool Pull(out RuntimeEvent next);
     }

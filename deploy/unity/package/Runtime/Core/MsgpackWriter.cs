@@ -29,12 +29,9 @@ namespace Sealegs
 
         public void Flag(bool value) => Put(value ? 0xc3 : 0xc2);
 
-        public void Number(double value)
-        {
-            long bits = BitConverter.DoubleToInt64Bits(value);
-            Put(0xcb);
-            for (int shift = 56; shift >= 0; shift -= 8) Put((int)(bits >> shift));
-        }
+        public void Number(double value) => Put(0xcb, BitConverter.DoubleToInt64Bits(value));
+
+        public void Whole(long value) => Put(0xd3, value);
 
         public void Text(byte[] utf8)
         {
@@ -42,6 +39,12 @@ namespace Sealegs
             Put(utf8.Length >> 8);
             Put(utf8.Length);
             foreach (byte part in utf8) Put(part);
+        }
+
+        void Put(int type, long bits)
+        {
+            Put(type);
+            for (int shift = 56; shift >= 0; shift -= 8) Put((int)(bits >> shift));
         }
 
         void Put(int value) => Buffer[Length++] = unchecked((byte)value);

@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 using System.Runtime.InteropServices;
 
 namespace Sealegs
@@ -17,7 +18,6 @@ namespace Sealegs
 
         // The state holds no pointers, so the collector is free to move it between calls.
         readonly ulong[] state;
-        double lastTime;
 
         public NativeBackend()
         {
@@ -31,16 +31,13 @@ namespace Sealegs
         public string SilenceAdvice => "The library gives no events. Check that Frame.Time is in seconds.";
 
         // The only error left is a value that is not finite, which is as good as one not given.
-        public bool Send(ref Frame frame, ref Notices notices)
+        public bool Send(ref Frame frame, ref Signals signals, List<Notice> notices)
         {
-            StartAnnouncedWearer(ref notices);
             double t = frame.Time;
-            if (double.IsFinite(t)) lastTime = t;
-            if (notices.Pause.HasValue) Push(t, notices.Pause.Value ? Signal.Pause : Signal.Resume);
-            if (notices.Recentre) Push(t, Signal.Recentre);
-            if (notices.Teleport) Push(t, Signal.Teleport);
-            if (notices.Mssq.HasValue) sealegs_push_mssq(ref state[0], t, notices.Mssq.Value);
-            if (notices.Report.HasValue) sealegs_push_report(ref state[0], t, notices.Report.Value);
+            Deliver(notices, t);
+            if (signals.Pause.HasValue) Push(t, signals.Pause.Value ? Signal.Pause : Signal.Resume);
+            if (signals.Recentre) Push(t, Signal.Recentre);
+            if (signals.Teleport) Push(t, Signal.Teleport);
             if (frame.Speed.HasValue || frame.Accel.HasValue || frame.TurnRate.HasValue)
                 sealegs_push_motion(ref state[0], t, frame.Speed ?? double.NaN,
                     frame.Accel ?? double.NaN, frame.TurnRate ?? double.NaN);
@@ -56,9 +53,9 @@ namespace Sealegs
 
         public double Mitigation => sealegs_mitigation(ref state[0]);
 
-        public byte[] SaveProfile(ref Notices notices)
+        public byte[] SaveProfile(List<Notice> notices)
         {
-            StartAnnouncedWearer(ref notices);
+            Deliver(notices, double.NaN);
             var words = new ulong[ProfileBytes / sizeof(ulong)];
             sealegs_save_profile(ref state[0], UnixSeconds, ref words[0]);
             var profile = new byte[ProfileBytes];
@@ -66,10 +63,10 @@ namespace Sealegs
             return profile;
         }
 
-        public bool RestoreProfile(byte[] profile, ref Notices notices)
+        public bool RestoreProfile(byte[] profile, List<Notice> notices)
         {
             if (profile == null || profile.Length != ProfileBytes) return false;
-            StartAnnouncedWearer(ref notices);
+            Deliver(notices, double.NaN);
             var words = new ulong[ProfileBytes / sizeof(ulong)];
             Buffer.BlockCopy(profile, 0, words, 0, ProfileBytes);
             return sealegs_restore_profile(ref state[0], UnixSeconds, ref words[0]) == 0;
@@ -79,10 +76,15 @@ namespace Sealegs
 
         static double UnixSeconds => DateTimeOffset.UtcNow.ToUnixTimeMilliseconds() / 1000.0;
 
-        void StartAnnouncedWearer(ref Notices notices)
+        void Deliver(List<Notice> notices, double t)
         {
-            if (notices.NewWearer) Push(lastTime, Signal.NewWearer);
-            notices.NewWearer = false;
+            foreach (Notice notice in notices)
+            {
+                if (notice.NewWearer) Push(double.NaN, Signal.NewWearer); // the frame is the next one's
+                if (notice.Mssq.HasValue) sealegs_push_mssq(ref state[0], t, notice.Mssq.Value);
+                if (notice.Report.HasValue) sealegs_push_report(ref state[0], t, notice.Report.Value);
+            }
+            notices.Clear();
         }
 
         void Push(double t, Signal signal) => sealegs_push_signal(ref state[0], t, signal);

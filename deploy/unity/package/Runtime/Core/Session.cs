@@ -1,4 +1,5 @@
 using System;
+using System.Collections.Generic;
 
 namespace Sealegs
 {
@@ -12,10 +13,18 @@ namespace Sealegs
         const double StaleEstimateSeconds = 11; // and an estimate at least every 10 s
         const double GlidePerSecond = 4; // between the estimates that come over the app channel
         const double LongestFrameSeconds = 0.25; // a stalled app is no sign of a silent runtime
-        const int MaxEventsPerFrame = 256;
+        const double ReportLastsSeconds = 300; // one that has waited longer is out of date
+        const int MaxEventsPerFrame = 256, MaxNotices = 64;
+        const string BadClock = "Frame.Time must be seconds that run forward.";
+
+        static readonly Predicate<Notice> IsReport = notice => notice.Report.HasValue;
 
         IBackend backend;
-        Notices notices;
+        readonly List<Notice> notices = new List<Notice>(MaxNotices + 1);
+        long noticeCount, offeredCount; // made so far, and as of the last frame
+        Signals signals;
+        double? mssq;
+        string participant;
         bool paused;
         int wearer;
         double lastTime = double.NaN, silentSeconds, estimateAgeSeconds, wantedMitigation;
@@ -46,43 +55,65 @@ namespace Sealegs
         public bool Paused
         {
             get { return paused; }
-            set { if (value != paused) notices.Pause = paused = value; }
+            set { if (value != paused) signals.Pause = paused = value; }
         }
 
         /// <summary>Run inside this app, on libsealegs.so.</summary>
         public void UseLibrary() => Use(() => new NativeBackend());
 
         /// <summary>Talk to `sealegs run` at a udp:// or tcp:// address.</summary>
-        /// <param name="device">Tells apart headsets that share an IP address.</param>
+        /// <param name="device">Names this headset in the runtime's events.</param>
         public void UseChannel(string url, string device = "") =>
             Use(() => new ChannelBackend(url, device));
 
         /// <summary>The wearer's own rating on the Fast Motion Sickness scale, 0 (well) to 20.</summary>
-        public void Report(double fms) => notices.Report = Within(fms, 20, nameof(fms));
+        public void Report(double fms) => Add(new Notice { Report = Within(fms, 20, nameof(fms)) });
 
         /// <summary>The wearer's susceptibility on the short MSSQ, 0 to 54.</summary>
-        public void SetMssq(double mssq) => notices.Mssq = Within(mssq, 54, nameof(mssq));
+        public void SetMssq(double mssq)
+        {
+            if (mssq != this.mssq) Add(new Notice { Mssq = this.mssq = Within(mssq, 54, nameof(mssq)) });
+        }
 
         /// <summary>Over the app channel: whose profile `sealegs run --profiles` is to use.</summary>
-        public void SetParticipant(string name) => notices.Participant = ChannelFormat.Name(name, "participant");
+        public void SetParticipant(string name)
+        {
+            if (name == participant) return;
+            var notice = new Notice { Participant = ChannelFormat.Name(name, "participant") };
+            int last = notices.Count - 1;
+            if (last >= 0 && notices[last].Number > offeredCount && notices[last].Mssq.HasValue)
+            {
+                notice.Mssq = mssq; // given in the same frame, so meant for this person
+                notices.RemoveAt(last);
+            }
+            else if (participant != null && backend is ChannelBackend)
+            {
+                mssq = null; // another name is another wearer
+            }
+            Add(notice);
+            participant = name;
+        }
 
         /// <summary>What has been learned of this wearer, for your save data. Null without the library.</summary>
-        public byte[] SaveProfile() => (backend as NativeBackend)?.SaveProfile(ref notices);
+        public byte[] SaveProfile() => (backend as NativeBackend)?.SaveProfile(notices);
 
         /// <summary>Carry on from a saved profile. False without the library, or if it is damaged.</summary>
         public bool RestoreProfile(byte[] profile) =>
-            (backend as NativeBackend)?.RestoreProfile(profile, ref notices) ?? false;
+            (backend as NativeBackend)?.RestoreProfile(profile, notices) ?? false;
 
         /// <summary>The rig jumps or snap-turns in this frame.</summary>
-        public void Teleport() => notices.Teleport = true;
+        public void Teleport() => signals.Teleport = true;
 
         /// <summary>Tracking space jumps in this frame.</summary>
-        public void Recentre() => notices.Recentre = true;
+        public void Recentre() => signals.Recentre = true;
 
         /// <summary>Forget the last person, with their name, MSSQ and reports.</summary>
         public void NewWearer()
         {
-            notices = new Notices { NewWearer = true, Pause = paused ? true : (bool?)null };
+            Add(new Notice { NewWearer = true });
+            signals = new Signals { Pause = paused ? true : (bool?)null };
+            mssq = null;
+            participant = null;
             Forget();
         }
 
@@ -94,19 +125,15 @@ namespace Sealegs
             lastTime = frame.Time;
             silentSeconds += elapsed;
             estimateAgeSeconds += elapsed;
-            // These go with every frame, so that a runtime which restarts learns them again.
-            if (backend != null && backend.Send(ref frame, ref notices))
-                notices = new Notices { Mssq = notices.Mssq, Participant = notices.Participant };
+            if (backend != null && backend.Send(ref frame, ref signals, notices)) signals = default(Signals);
+            offeredCount = noticeCount;
             RuntimeEvent next;
             for (int i = 0; i < MaxEventsPerFrame && backend != null && backend.Pull(out next); i++)
                 Take(next);
 
             if (backend != null && silentSeconds > SilenceSeconds) SetProblem(backend.SilenceAdvice);
-            if (Problem != null)
-            {
-                Forget();
-                notices.Report = null; // it would be out of date by the time it arrived
-            }
+            if (Problem != null) Forget();
+            if (silentSeconds > ReportLastsSeconds) notices.RemoveAll(IsReport);
             if (estimateAgeSeconds > StaleEstimateSeconds) SetEstimate(double.NaN, 0);
             double most = GlidePerSecond * elapsed;
             double glided = Math.Max(Mitigation - most, Math.Min(Mitigation + most, wantedMitigation));
@@ -126,8 +153,20 @@ namespace Sealegs
             backend = null;
         }
 
+        void Add(Notice notice)
+        {
+            bool isRepeat = notice.Report.HasValue && notices.Count > 0 && notices[notices.Count - 1].Report == notice.Report;
+            if (isRepeat) return;
+            notice.Number = ++noticeCount;
+            notices.Add(notice);
+            if (notices.Count > MaxNotices) notices.RemoveAt(Math.Max(notices.FindIndex(IsReport), 0));
+        }
+
         void Use(Func<IBackend> open)
         {
+            if (backend != null && participant != null)
+                Add(new Notice { Participant = ChannelFormat.Name(participant, "participant") });
+            if (backend != null && mssq.HasValue) Add(new Notice { Mssq = mssq });
             Dispose();
             Forget();
             silentSeconds = 0;
@@ -149,7 +188,8 @@ namespace Sealegs
         void Take(RuntimeEvent next)
         {
             silentSeconds = 0;
-            SetProblem(null);
+            if (next.Kind == EventKind.Status && next.Status.State == TrackingState.BadClock) SetProblem(BadClock);
+            else if (next.Kind == EventKind.Status || Problem != BadClock) SetProblem(null);
             if (next.Wearer != wearer) Forget();
             wearer = next.Wearer;
             switch (next.Kind)
@@ -166,7 +206,7 @@ namespace Sealegs
                     break;
                 case EventKind.Status: // makes good a lost alert, pause or resume
                     SetLevel(next.Status.Level);
-                    if (paused != (next.Status.State == TrackingState.Paused)) notices.Pause = paused;
+                    if (paused != (next.Status.State == TrackingState.Paused)) signals.Pause = paused;
                     break;
             }
             EventReceived?.Invoke(next);
