@@ -80,7 +80,7 @@ $(RUNTIME): setup.cfg
 	touch $@
 
 $(DEV): $(RUNTIME)
-	$(BIN)/python $(INSTALL) -e '.[train,eda,dev]'
+	$(BIN)/python $(INSTALL) -e '.[train,formats,eda,dev]'
 	touch $@
 
 # The interpreter that older devices have. It has no wheel past Python 3.11; its tests then skip.

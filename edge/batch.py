@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from sealegs.base.errors import SealegsError
+from sealegs.base.errors import DataError, NotARecording, SealegsError
 from sealegs.edge.config import RunConfig
 from sealegs.edge.kernels.event_schema import Event, Hello, Status
 from sealegs.edge.pipeline import Pipeline
@@ -27,16 +27,26 @@ Item = str | Hello | list[Event] | SealegsError
 
 
 def replay_files(
-    paths: Sequence[Path], config: RunConfig, targets: Targets, pace: float | None, jobs: int
+    files: Sequence[tuple[Path, bool]],
+    config: RunConfig,
+    targets: Targets,
+    pace: float | None,
+    jobs: int,
 ) -> bool:
-    """False if any file failed; the others are still replayed. `pace` is times real time."""
+    """False if any file failed; the others are still replayed. `pace` is times real time.
+
+    Each file comes with whether it was named. One that was only found may be no recording.
+    """
+    paths = [path for path, _ in files]
     greeting: Hello | None = None
     succeeded, first_wearer = True, 0
-    for path, items in zip(paths, _items_by_file(paths, config, jobs), strict=True):
+    for (path, is_named), items in zip(files, _items_by_file(paths, config, jobs), strict=True):
         started_s, next_wearer = time.monotonic(), first_wearer
         for item in items:
             if isinstance(item, str):
                 log.info(f"{path}: {item}")
+            elif isinstance(item, NotARecording) and not is_named:
+                log.info(f"{path}: left out, as it holds no motion")
             elif isinstance(item, SealegsError):
                 log.error(item if str(path) in str(item) else f"{path}: {item}")
                 succeeded = False
@@ -52,6 +62,8 @@ def replay_files(
                     next_wearer = max(next_wearer, *(1 + event.wearer for event in item))
                 _send(item, targets, started_s, pace)
         first_wearer = next_wearer
+    if succeeded and greeting is None:
+        raise DataError("No recording was found. Name one of the files to see why.")
     return succeeded
 
 

@@ -33,6 +33,32 @@ def angles_deg(quaternions: Floats, axes: Axes) -> Floats:
     return np.asarray(np.degrees(angles_rad) * axes.angle_signs, float)
 
 
+def quaternions_from_matrices(turns: Floats) -> Floats:
+    """From (n, 3, 3). One that is no rotation gives a quaternion whose length is not 1."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = turns.transpose(1, 2, 0)
+    # Row i is the quaternion times four times its part i. The largest part divides best.
+    scaled = np.array(
+        [
+            [1 + xx - yy - zz, xy + yx, xz + zx, zy - yz],
+            [xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx],
+            [xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy],
+            [zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz],
+        ]
+    )
+    each, largest = np.arange(len(turns)), np.diagonal(scaled).argmax(axis=1)
+    return np.asarray(
+        scaled[largest, :, each] / (2 * np.sqrt(scaled[largest, largest, each]))[:, None]
+    )
+
+
+def products(first: Floats, second: Floats) -> Floats:
+    """Of quaternions (n, 4), or (1, 4) for the same in every row."""
+    (a, aw), (b, bw) = np.hsplit(first, [3]), np.hsplit(second, [3])
+    return np.hstack(
+        [aw * b + bw * a + np.cross(a, b), aw * bw - (a * b).sum(axis=1, keepdims=True)]
+    )
+
+
 @kernel
 def _fill_quaternions(angles_rad: Floats, out: Floats) -> None:
     for i in range(len(out)):

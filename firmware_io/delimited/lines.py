@@ -1,9 +1,15 @@
 """A text file as runs of whole lines, within limits on its width."""
 
-import io
+import bz2
+import gzip
+import lzma
 import re
+import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
+from typing import Any, BinaryIO
 
 from sealegs.base.errors import DataError
 from sealegs.base.files import open_to_cut
@@ -12,18 +18,35 @@ from sealegs.firmware_io.delimited.dialect import Dialect, is_remark, sniff
 MAX_LINE_CHARS = 65_536
 MAX_COLUMNS = 4096
 CHUNK_CHARS = 1 << 18
+_PACKINGS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91": bz2, b"\xfd7zXZ": lzma}
 _CONTROL = re.compile("[\x00-\x08\x0e-\x19\x1c-\x1f]")
+
+
+def open_bytes(path: Path) -> BinaryIO:
+    """A file's content, unpacked if it is compressed."""
+    with path.open("rb") as file:
+        start = file.read(6)
+    unpack = next((module for mark, module in _PACKINGS.items() if start.startswith(mark)), None)
+    return unpack.open(path) if unpack else open_to_cut(path)
+
+
+@contextmanager
+def unpacking(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, zlib.error, lzma.LZMAError, gzip.BadGzipFile) as error:
+        raise DataError(
+            f"{path} is compressed, and cut short or damaged. Copy it again."
+        ) from error
 
 
 def read_chunks(path: Path) -> Iterator[str]:
     """Runs of whole lines. Only the last can lack its newline, and then it is that line alone."""
-    with io.TextIOWrapper(open_to_cut(path), encoding="utf-8-sig", errors="replace") as file:
+    with unpacking(path), TextIOWrapper(open_bytes(path), "utf-8-sig", "replace") as file:
         text = file.read(CHUNK_CHARS)
         if len(_CONTROL.findall(text, 0, 4096)) > len(text[:4096]) / 50:
-            if path.suffix.lower() in (".gz", ".bz2", ".xz", ".zst", ".zip", ".7z", ".tgz"):
-                raise DataError(f"{path} is compressed. Unpack it first.")
             raise DataError(
-                f"{path} is not UTF-8 text. Save a spreadsheet or UTF-16 file as CSV UTF-8; "
+                f"{path} is not UTF-8 text. Save a UTF-16 file as CSV UTF-8; "
                 "for a raw serial capture, name its tracker with --tracker."
             )
         while text:

@@ -1,25 +1,32 @@
-"""Opens any recording: Sealegs's own, a raw serial capture or a text table."""
+"""Opens any recording: Sealegs's own, a raw serial capture or another logger's file."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from sealegs.base.errors import DataError, UsageError, require_type
+from sealegs.base.errors import DataError, NotARecording, UsageError, require_type
 from sealegs.base.files import as_path, reading
 from sealegs.firmware_io.recordings.capture import Capture, sniff_capture
-from sealegs.firmware_io.recordings.logs.table import Table
+from sealegs.firmware_io.recordings.folders import no_recordings_in, recordings_in
+from sealegs.firmware_io.recordings.formats.arrays import open_columns
+from sealegs.firmware_io.recordings.formats.sniff import open_source
+from sealegs.firmware_io.recordings.logs.table import Table, naming
 from sealegs.firmware_io.recordings.options import ReadOptions
 from sealegs.firmware_io.recordings.session_file import SessionReader, is_session_file
 from sealegs.firmware_io.router import Carried
 from sealegs.firmware_io.samples import SAMPLE, Block, Kind, Samples, without_hand_over
 
+_IN_MEMORY = Path("the table")
+
 
 class Recording:
     def __init__(self, path: Path, source: SessionReader | Capture | Table) -> None:
         self.path, self._source = path, source
+        self.table = source if isinstance(source, Table) else None
         self.description = source.description  # how the file is being read
         self.contents = source.contents
         # Those of the live run that made it, if one did.
@@ -72,10 +79,18 @@ class Recording:
         return self._source.router.carried if isinstance(self._source, SessionReader) else {}
 
 
-def open_recording(path: str | Path, options: ReadOptions | None = None) -> Recording:
+def open_recording(
+    path: str | Path | Mapping[Any, Any], options: ReadOptions | None = None
+) -> Recording:
+    """A file; a folder that holds one recording; or a DataFrame or mapping of arrays."""
     require_type(options, ReadOptions, "options")
-    path, options = as_path(path), options or ReadOptions()
-    with reading(path):
+    options = options or ReadOptions()
+    if not isinstance(path, str | Path) and hasattr(path, "items"):
+        with naming(_IN_MEMORY):
+            return Recording(_IN_MEMORY, Table(_IN_MEMORY, open_columns(path), options))
+    with reading(path := as_path(cast(Path, path))):
+        if path.is_dir():
+            return _only_recording(path, options)
         if not path.is_file():
             problem = "is not a regular file" if path.exists() else "does not exist"
             raise DataError(f"{path} {problem}. Give the path of a recording.")
@@ -83,7 +98,22 @@ def open_recording(path: str | Path, options: ReadOptions | None = None) -> Reco
             return Recording(path, SessionReader(path))
         if options.tracker or sniff_capture(path):
             return Recording(path, Capture(path, options.tracker, options.rate_hz))
-        return Recording(path, Table(path, options))
+        with naming(path):
+            return Recording(path, Table(path, open_source(path, options), options))
+
+
+def _only_recording(folder: Path, options: ReadOptions) -> Recording:
+    found: list[Recording] = []
+    for path in recordings_in(folder):
+        with suppress(NotARecording):
+            found.append(open_recording(path, options))
+        if found[1:]:
+            raise DataError(
+                f"{folder} holds several recordings, such as {found[0].path} and {path}. Name one."
+            )
+    if not found:
+        raise no_recordings_in(folder)
+    return found[0]
 
 
 def _numbered(blocks: Iterable[Samples]) -> Iterator[Block]:

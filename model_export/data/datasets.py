@@ -2,23 +2,22 @@
 
 import logging
 import os
-import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from sealegs.base.conventions import ROLES
-from sealegs.base.errors import DataError
+from sealegs.base.errors import DataError, NotARecording, OpenQuestions
 from sealegs.edge.model.features import Features, channels_of
-from sealegs.firmware_io.recordings.logs.headerless import NotARecording
+from sealegs.firmware_io.recordings.folders import files_in
+from sealegs.firmware_io.recordings.formats.uxf import is_part_of_another
+from sealegs.firmware_io.recordings.formats.workbook import WORKBOOKS
 from sealegs.firmware_io.recordings.recording import Recording, open_recording
 from sealegs.firmware_io.recordings.session_file import SUFFIX
 from sealegs.firmware_io.samples import SAMPLE, Kind, Samples
-from sealegs.model_export.data.label_columns import WORKBOOKS
 from sealegs.model_export.data.labels import Label, LabelTable, read_labels
 from sealegs.model_export.data.options import DataOptions
 from sealegs.model_export.data.participants import (
@@ -33,8 +32,6 @@ log = logging.getLogger(__name__)
 
 _ABOUT = "dataset.toml"
 _BODY = ROLES[:3]
-_PAPERWORK = re.compile(r"readme|licen[cs]e|copying|notice|citation|changelog|.*\.(md|toml)$", re.I)
-_HIDDEN = (".", "~$", "__MACOSX")
 # Such a file that cannot be read stops the work. Any other may be a picture or a script.
 _DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", SUFFIX, *WORKBOOKS)
 
@@ -108,8 +105,8 @@ def load_dataset(folder: Path, options: DataOptions, needs_labels: bool = True) 
 
 def _survey(folder: Path, options: DataOptions) -> tuple[dict[Path, Recording], list[LabelTable]]:
     recordings, tables, ignored = {}, [], []
-    for path in _files(folder):
-        if any(path.samefile(named) for named in options.labels):
+    for path in sorted(files_in(folder), key=lambda path: (path.parent.parts, path.name)):
+        if any(path.samefile(named) for named in options.labels) or is_part_of_another(path):
             continue
         try:
             found = _open(path, options)
@@ -130,31 +127,21 @@ def _survey(folder: Path, options: DataOptions) -> tuple[dict[Path, Recording], 
     return recordings, tables
 
 
-def _files(folder: Path) -> Iterator[Path]:
-    seen = set()
-    for parent, folders, names in os.walk(folder, followlinks=True):
-        if Path(parent).resolve() in seen:  # a link back up, or a second link to one folder
-            folders.clear()
-            continue
-        seen.add(Path(parent).resolve())
-        folders[:] = sorted(name for name in folders if not name.startswith(_HIDDEN))
-        for name in sorted(names):
-            if not name.startswith(_HIDDEN) and not _PAPERWORK.match(name):
-                yield Path(parent, name)
-
-
 def _open(path: Path, options: DataOptions) -> Recording | LabelTable | None:
     """Ratings over time look like a recording, but have a participant column and no motion."""
     recording = failure = None
-    if path.suffix.lower() not in WORKBOOKS:
-        try:
-            recording = open_recording(path, options.read)
-            if recording.contents.sensors or _holds(recording, Kind.RIG, Kind.MOTION):
-                return recording
-        except NotARecording:
-            pass
-        except DataError as error:
-            failure = error
+    try:
+        recording = open_recording(path, options.read)
+        if recording.contents.sensors or _holds(recording, Kind.RIG, Kind.MOTION):
+            return recording
+    except NotARecording:
+        pass
+    except DataError as error:
+        failure = (
+            None
+            if path.suffix.lower() in WORKBOOKS and not isinstance(error, OpenQuestions)
+            else error
+        )
     try:
         table = read_labels(path, options.threshold)
     except DataError:

@@ -3,14 +3,9 @@
 import csv
 import re
 import tempfile
-import warnings
-import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-import openpyxl
-
-from sealegs.base.errors import DataError
 from sealegs.firmware_io.delimited.cells import (
     MAX_SMALL_TABLE_BYTES,
     PERSON,
@@ -18,6 +13,7 @@ from sealegs.firmware_io.delimited.cells import (
     plain_name,
     read_cells,
 )
+from sealegs.firmware_io.recordings.formats.workbook import WORKBOOKS, read_sheets
 from sealegs.model_export.data.questionnaires import Questionnaire
 
 # Patterns for whole headings, as `plain_name` gives them. The first that matches wins.
@@ -27,9 +23,6 @@ FMS = (r"fms(score|rating)?(020)?",)
 UNITLESS_TIME = r"t|time|elapsed(time)?"
 TIME = (rf"({UNITLESS_TIME})?(in)?(s|secs?|seconds?|mins?|minutes?)", UNITLESS_TIME)
 PHASES = {"before": "pre|before|baseline", "after": "post|after"}
-WORKBOOKS = (".xlsx", ".xlsm")
-
-_MAX_SHEET_ROWS, _MAX_SHEET_COLUMNS = 100_000, 256
 
 
 def read_tables(path: Path) -> Iterator[Cells]:
@@ -40,7 +33,7 @@ def read_tables(path: Path) -> Iterator[Cells]:
     with tempfile.TemporaryDirectory() as folder:
         # As text, a sheet gets the same treatment of titles, blanks and numbers as any table.
         copy = Path(folder, path.name)
-        for rows in _sheets(path):
+        for rows in read_sheets(path, MAX_SMALL_TABLE_BYTES).values():
             with copy.open("w", newline="", encoding="utf-8") as file:
                 csv.writer(file, delimiter="\t").writerows(rows)
             yield read_cells(copy)
@@ -71,32 +64,3 @@ def item_columns(names: dict[int, str], form: Questionnaire) -> dict[str, list[i
 def total_column(names: dict[int, str], form: Questionnaire) -> list[int]:
     pattern = rf"(total)?{form.name.lower()}(total|ts)?(severity)?(score)?"
     return [column for column, name in names.items() if re.fullmatch(pattern, name)]
-
-
-def _sheets(path: Path) -> list[list[list[object]]]:
-    """The cells of each sheet that holds a table."""
-    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):  # about styles
-        try:
-            size = sum(member.file_size for member in zipfile.ZipFile(file).infolist())
-            if size > MAX_SMALL_TABLE_BYTES:
-                raise ValueError(f"it unpacks to over {MAX_SMALL_TABLE_BYTES >> 20} MB")
-            book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-            sheets = [_filled(sheet) for sheet in book.worksheets]
-        except Exception as error:  # openpyxl passes on whatever its zip and XML parsers raise
-            raise DataError(
-                f"Cannot read workbook {path}: {error}. Save the labels alone, as xlsx or CSV."
-            ) from error
-    return [rows for rows in sheets if sum(len(row) > 1 for row in rows) > 1]
-
-
-def _filled(sheet: openpyxl.worksheet._read_only.ReadOnlyWorksheet) -> list[list[object]]:
-    sheet.reset_dimensions()  # some programs state them wrongly
-    rows: list[list[object]] = []
-    for row in sheet.iter_rows(values_only=True):
-        if len(rows) == _MAX_SHEET_ROWS:
-            raise ValueError(f"a sheet has over {_MAX_SHEET_ROWS} rows")
-        cells = list(row[:_MAX_SHEET_COLUMNS])
-        while cells and cells[-1] is None:
-            cells.pop()
-        rows.append(cells)
-    return rows

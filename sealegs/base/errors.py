@@ -13,6 +13,18 @@ class DataError(SealegsError):
     """A recording, table or event log cannot be read as it is."""
 
 
+class NotARecording(DataError):  # noqa: N818
+    """A file that holds no motion, such as a table of labels."""
+
+
+class OpenQuestions(DataError):  # noqa: N818
+    """A recording that needs options. `words` are those, each with its likeliest value."""
+
+    def __init__(self, message: str, words: tuple[str, ...] = ()) -> None:
+        super().__init__(message)
+        self.words = words
+
+
 class NewerFormatError(DataError):
     """Data that is sound, but was saved by a later release."""
 

@@ -24,6 +24,7 @@ COMMANDS = {
     "replay": ("runtime", "run the same pipeline on recordings"),
     "record": ("runtime", "save a live stream for replay"),
     "events": ("runtime", "print saved events"),
+    "inspect": ("runtime", "show how recordings are read"),
     "convert": ("runtime", "turn any recording into the plain table"),
     "report": ("lab", "write an HTML page of a recording or event log"),
     "decode": ("lab", "decode curiosity offline with iFEP"),
@@ -54,7 +55,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # BLAS threads only cost start-up time here, and cores that the VR app wants.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     args = _parser(words[0]).parse_args(words)
-    with safe_streams(is_live=words[0] in _LIVE_COMMANDS):
+    with safe_streams(words, is_live=words[0] in _LIVE_COMMANDS):
         return _run(args)
 
 
@@ -63,7 +64,7 @@ def _run(args: argparse.Namespace) -> int:
         status: int = args.run(args) or 0
         sys.stdout.flush()
     except SealegsError as error:
-        return _fail(str(error))
+        return _fail(error)
     except ModuleNotFoundError as error:
         extra = _EXTRA_OF_MODULE.get((error.name or "").partition(".")[0])
         if extra is None:
@@ -87,7 +88,7 @@ class _Parser(argparse.ArgumentParser):
         super().error(printable(message))
 
 
-def _fail(message: str) -> int:
+def _fail(message: object) -> int:
     log.error(message)
     return 1
 

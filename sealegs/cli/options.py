@@ -17,8 +17,11 @@ _READ_HELP = {
     "angle_unit": "unit of Euler angles",
     "quaternion": "order of a quaternion whose parts have no names",
     "euler": "order of three angles that have no names: about x, y, z, or yaw, pitch, roll",
+    "rotation_order": "order in which angles about x, y and z apply, each about the turned axes",
+    "matrix": "whether nine numbers give a rotation by rows or by columns",
+    "report_zeros": "whether a rating of 0 means no answer",
     "time_unit": "unit of the time column (ticks are 100 ns)",
-    "head_space": "whether poses include the motion of the rig logged beside them",
+    "head_space": "whether poses include the virtual motion",
 }
 
 
@@ -122,11 +125,29 @@ def add_read_arguments(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--columns", metavar="NAMES", help="a header to use, such as t,x,y,z,qx,qy,qz,qw"
     )
+    group.add_argument(
+        "--use",
+        action="append",
+        default=[],
+        metavar="NAME=COLUMNS",
+        help="point a role, signal, time, participant or device at its columns, such as "
+        "'head=cPos*' or time=uptime; may be repeated",
+    )
+    group.add_argument(
+        "--facing",
+        type=str.lower,
+        metavar="FORWARD,UP",
+        help="the head sensor's own axes, such as z,-y",
+    )
+    group.add_argument("--layout", type=Path, metavar="TOML", help="take these options from a file")
     group.add_argument("--tracker", help="the tracker behind a raw serial capture, such as flock")
 
 
 def read_options_from(args: argparse.Namespace) -> ReadOptions:
-    return ReadOptions(**{field.name: getattr(args, field.name) for field in fields(ReadOptions)})
+    given = {field.name: getattr(args, field.name) for field in fields(ReadOptions)}
+    return ReadOptions(**given).over(
+        ReadOptions.from_layout(args.layout) if args.layout else ReadOptions()
+    )
 
 
 def flag_config(args: argparse.Namespace) -> RunConfig:

@@ -4,12 +4,15 @@ import io
 import logging
 import os
 import re
+import shlex
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from queue import Full, Queue
 from typing import TextIO
+
+from sealegs.base.errors import OpenQuestions
 
 # Controls but tab and newline, marks that reorder text, and the bytes of a name that is not UTF-8.
 _UNPRINTABLE = re.compile("[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -22,7 +25,7 @@ def printable(text: str) -> str:
 
 
 @contextmanager
-def safe_streams(is_live: bool) -> Iterator[None]:
+def safe_streams(words: Sequence[str], is_live: bool) -> Iterator[None]:
     """A live run's messages are written by a thread, in case the terminal has been paused."""
     # A closed stream's number would go to the next file, and the messages into that.
     while (fd := os.open(os.devnull, os.O_RDWR)) <= 2:
@@ -34,7 +37,7 @@ def safe_streams(is_live: bool) -> Iterator[None]:
         redirect_stdout(_Results(sys.stdout or os.fdopen(1, "w"))),
     ):
         handler = logging.StreamHandler(messages)
-        handler.setFormatter(_Formatter())
+        handler.setFormatter(_Formatter(words))
         logger = logging.getLogger("sealegs")
         logger.handlers, logger.propagate = [handler], False
         logger.setLevel(logging.INFO)
@@ -92,6 +95,13 @@ class _Messages(io.TextIOBase):
 
 
 class _Formatter(logging.Formatter):
+    def __init__(self, words: Sequence[str]) -> None:
+        super().__init__()
+        self._words = words
+
     def format(self, record: logging.LogRecord) -> str:
         message = record.getMessage()
+        if isinstance(record.msg, OpenQuestions):
+            command = shlex.join(["sealegs", *self._words, *record.msg.words])
+            message += f"\nCheck each value in this command, which has the likeliest:\n  {command}"
         return f"sealegs: {message}" if record.levelno >= logging.ERROR else message

@@ -76,8 +76,8 @@ def _read_run(path: Path, config: RunConfig, wearer: str | None) -> Choices:
 
 def _replayed_trials(path: Path, config: RunConfig) -> Iterator[dict[str, Any]]:
     # Only a recording needs the pipeline, which takes as long to import as a table to decode.
+    from sealegs.base.errors import NotARecording
     from sealegs.edge.replay import Replay
-    from sealegs.firmware_io.recordings.logs.headerless import NotARecording
 
     try:
         replay = Replay(path, config)

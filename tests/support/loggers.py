@@ -3,8 +3,8 @@
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from sealegs.firmware_io.recordings.logs.table import Table
 from sealegs.firmware_io.recordings.options import ReadOptions
+from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import Kind
 
 RATE_HZ = 60
@@ -60,7 +60,11 @@ def interleaved(*sensors):
 def read(folder, text, name="log.csv", **options):
     path = folder / name
     path.write_bytes(text.encode())
-    table = Table(path, ReadOptions(**options))
+    return opened(path, **options)
+
+
+def opened(path, **options):
+    table = open_recording(path, ReadOptions(**options)).table
     return table, np.concatenate(list(table.blocks()))
 
 

@@ -1,20 +1,20 @@
-"""Which columns hold whose pose, and which hold the app's signals."""
+"""What the names of columns say: positions and rotations and whose they are, and signals."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
 
-from sealegs.base.conventions import ANGLES, ROLES
-from sealegs.base.errors import DataError
+from sealegs.base.conventions import ANGLES
 from sealegs.firmware_io.delimited.cells import plain_name
 from sealegs.firmware_io.recordings.logs import vocabulary as known
 from sealegs.firmware_io.recordings.logs.vocabulary import words_of
 
 Owner = tuple[str, ...]  # the words of a name that say whose pose it is
 NO_WEARER = ""
-_NUMBERED_ROLES = ROLES[:3]
+_INDEXED = re.compile(r"(.*?)[\W_]*(\d+)(?:[\W_]+(\d+))?[\W_]*")
+_BLOCK_SIZES = (7, 9, 12, 16)  # a position and a quaternion; matrices
 
 
 @dataclass
@@ -30,14 +30,18 @@ class Group:
 
     @property
     def form(self) -> str:
-        """One of position, quaternion and euler."""
+        """Position, quaternion, euler or matrix; or block, until its numbers have been seen."""
+        if self.quantity in ("matrix", "block"):
+            return self.quantity
         if self.quantity == "position" or not (self.quantity or set(self.parts) - set("xyz")):
             return "position"
         return "quaternion" if self.quantity == "quaternion" or len(self.parts) > 3 else "euler"
 
     @property
     def is_whole(self) -> bool:
-        return len(self.parts) == (4 if self.form == "quaternion" else 3)
+        return self.form in ("matrix", "block") or len(self.parts) == 3 + (
+            self.form == "quaternion"
+        )
 
     @property
     def strange_unit(self) -> str | None:
@@ -51,31 +55,24 @@ class Group:
         return all(map(str.isdigit, self.parts))
 
 
-@dataclass(frozen=True)
-class Track:
-    """One role's pose. In a table with a row for each device, `device` picks its rows."""
+def find_groups(names: Sequence[str], any_owner: bool = False) -> list[Group]:
+    """All that look like a position or rotation. Names that repeat are numbered sensors.
 
-    role: str
-    position: Group | None
-    rotation: Group | None
-    device: int | None = None
-
-    @property
-    def groups(self) -> list[Group]:
-        return [group for group in (self.position, self.rotation) if group]
-
-
-def find_groups(names: Sequence[str]) -> list[Group]:
-    """All that look like a position or rotation. Names that repeat are numbered sensors."""
-    split = [words_of(name) for name in names]
+    With `any_owner`, the user has pointed at these columns, so whose they seem is no matter.
+    """
+    blocks = _find_blocks(names, any_owner)
+    taken = {column for block in blocks for column in block.parts.values()}
+    split = [[] if i in taken else words_of(name) for i, name in enumerate(names)]
     is_magnetic = any(
         known.MAGNETIC_PARTS.get(word) == "pitch" for words in split for word in words
     ) and not any("pitch" in words for words in split)
     parts = known.PARTS | known.MAGNETIC_PARTS if is_magnetic else known.PARTS
+    if ["yw"] in split:
+        parts = parts | {"r": "roll", "p": "pitch"}
     groups: list[Group] = []
     latest: dict[tuple[Owner, str], Group] = {}
     for column, (name, words) in enumerate(zip(names, split, strict=True)):
-        if found := _parse(name, words, parts):
+        if found := _parse(name, words, parts, any_owner):
             part, group = found
             key = (group.owner, group.quantity + ("named" if part in ANGLES else ""))
             if key not in latest or part in latest[key].parts:
@@ -94,7 +91,7 @@ def find_groups(names: Sequence[str]) -> list[Group]:
         if seen[key] and not group.owner:
             group.owner = (str(seen[key] + 1),)
         seen[key] += 1
-    return groups
+    return groups + blocks
 
 
 def role_of(owner: Sequence[str]) -> str:
@@ -107,65 +104,21 @@ def role_of(owner: Sequence[str]) -> str:
     return wearers[-1] if wearers and "hand" not in owner else NO_WEARER
 
 
+def role_named(name: str) -> str:
+    return role_of(owner_of(words_of(name)) or ())
+
+
 def owner_of(words: Sequence[str]) -> Owner | None:
     """None for something that is never a wearer or rig, such as a gaze or an enemy."""
     is_center_eye = "eye" in words and not {"center", "centre"}.isdisjoint(words)
     if not known.NOT_POSES.isdisjoint(words) or ("eye" in words and not is_center_eye):
         return None
+    if "origin" in words:  # of the rig, or else of a ray
+        if {"xr", "tracking", "rig", "player"}.isdisjoint(words):
+            return None
+        words = ["xrorigin" if word == "origin" else word for word in words]
     owner = tuple(word for word in words if word not in known.FILLERS)
     return (*owner, "head") if is_center_eye else owner
-
-
-def cast(owners: Sequence[Owner], roles: Sequence[str]) -> dict[Owner, str]:
-    """A role for each owner that gets one: by its name, from --roles, or by its number."""
-    named = {owner: role_of(owner) for owner in owners if role_of(owner)}
-    others = [owner for owner in owners if owner not in named]
-    if all("".join(owner).isdigit() or not owner for owner in others):
-        others.sort(key=lambda owner: int("".join(owner) or 0))
-    elif not roles:
-        others = _likely_wearers(others, has_named=bool(named))
-    if not roles:
-        roles = () if "head" in named.values() else _NUMBERED_ROLES
-    return named | {owner: role for owner, role in zip(others, roles, strict=False) if role != "-"}
-
-
-def find_tracks(groups: Sequence[Group], roles: Sequence[str]) -> list[Track]:
-    """The best position and rotation of each role, in a table with a row for each instant."""
-    owners = [group.owner for group in groups if group.is_whole or role_of(group.owner)]
-    owners = owners or [group.owner for group in groups if "yaw" in group.parts]
-    role_by_owner = cast(list(dict.fromkeys(owners)), roles)
-    if not roles:  # a nameless position beside the head's rotation is the head's too
-        role_by_owner.setdefault((), "head")
-    tracks = [
-        best_track(role, [group for group in groups if role_by_owner.get(group.owner) == role])
-        for role in (*ROLES, "rig")
-    ]
-    return [track for track in tracks if track.groups]
-
-
-def best_track(role: str, groups: Sequence[Group], device: int | None = None) -> Track:
-    """Whole groups win, then those with the plainest names, then quaternions."""
-
-    def rank(group: Group) -> tuple[bool | int, ...]:
-        strange = sum(word not in known.WEARERS for word in group.owner)
-        is_wrong_space = group.space == ("tracking" if role == "rig" else "world")
-        return not group.is_whole, not group.owner, strange, is_wrong_space, group.form == "euler"
-
-    ranked = sorted(groups, key=rank)
-    position = next((group for group in ranked if group.form == "position"), None)
-    rotation = next((group for group in ranked if group.form != "position"), None)
-    if position and not position.is_whole and role != "rig":  # a rig may move on a plane
-        position = None
-    if rotation and not rotation.is_whole and "hand" in role:
-        rotation = None
-    if rotation and not rotation.is_whole:
-        is_heading = "yaw" in rotation.parts or (role == "rig" and rotation.form == "euler")
-        if not is_heading:
-            raise DataError(
-                f"the rotation at column {rotation.name} lacks a part, or a part is not a number. "
-                "Check its cells, or name the columns with --columns."
-            )
-    return Track(role, position, rotation, device)
 
 
 def find_signals(names: Sequence[str]) -> dict[str, tuple[int, float]]:
@@ -200,7 +153,30 @@ def _signal_text(name: str) -> str:
     return text
 
 
-def _parse(name: str, words: list[str], parts: Mapping[str, str]) -> tuple[str, Group] | None:
+def _find_blocks(names: Sequence[str], any_owner: bool) -> list[Group]:
+    """Runs of numbered columns, such as M00 to M23, that may each hold a whole pose."""
+    indexed: dict[str, dict[tuple[int, int], int]] = defaultdict(dict)
+    for column, name in enumerate(names):
+        if match := _INDEXED.fullmatch(name[:120]):
+            indexed[match[1]][int(match[2][:9]), int((match[3] or "0")[:9])] = column
+    blocks = []
+    for stem, columns in indexed.items():
+        words = words_of(stem) if len(columns) in _BLOCK_SIZES else []
+        is_view = "view" in words and "matrix" in words  # the inverse of a pose
+        space = _take(words, known.SPACES)
+        owner = (
+            () if any_owner else owner_of([word for word in words if word not in known.MATRICES])
+        )
+        is_posed = not known.MATRICES.isdisjoint(words) or role_of(owner or ())
+        if words and owner is not None and is_posed and not is_view:
+            parts = {str(n): columns[index] for n, index in enumerate(sorted(columns))}
+            blocks.append(Group(owner, "block", names[parts["0"]], parts, None, space))
+    return blocks
+
+
+def _parse(
+    name: str, words: list[str], parts: Mapping[str, str], any_owner: bool
+) -> tuple[str, Group] | None:
     """Take a name apart: which part of which quantity, in what unit, and whose."""
     words = [word for i, word in enumerate(words, 1) if word != "in" or i == len(words)]
     part = _take(words, parts)
@@ -225,7 +201,7 @@ def _parse(name: str, words: list[str], parts: Mapping[str, str]) -> tuple[str, 
     elif quantity in ("position", ""):
         unit = _take(words, known.LENGTH_UNITS)
     space = _take(words, known.SPACES)
-    owner = owner_of([word for word in words if word not in known.QUANTITIES])
+    owner = () if any_owner else owner_of([word for word in words if word not in known.QUANTITIES])
     return None if owner is None else (part, Group(owner, quantity, name, {}, unit, space))
 
 
@@ -235,19 +211,3 @@ def _take(words: list[str], meanings: Mapping[str, str]) -> str | None:
         if words[i] in meanings:
             return meanings[words.pop(i)]
     return None
-
-
-def _likely_wearers(owners: list[Owner], has_named: bool) -> list[Owner]:
-    """Among owners with strange names: the one with no name, the only one, or a numbered set."""
-    if () in owners:
-        return [()]
-    if has_named:
-        return []
-    owners = [owner for owner in owners if (known.HANDS | known.SIDES.keys()).isdisjoint(owner)]
-    if len({tuple(word for word in owner if not word.isdigit()) for owner in owners}) > 1:
-        listed = ", ".join(" ".join(owner) for owner in owners[:8])
-        raise DataError(
-            f"it has poses of {listed}, and none is named as the head. "
-            "Give their roles in that order, such as --roles head,torso (a dash skips one)."
-        )
-    return owners

@@ -1,4 +1,4 @@
-"""A table's `participant` column. A change of name starts a new wearer."""
+"""The people in a table. A change of name, or a clock that restarts, starts a new wearer."""
 
 import math
 import re
@@ -11,15 +11,16 @@ from sealegs.base.arrays import Flags, Floats, Indices
 from sealegs.base.conventions import is_name, participant_key
 from sealegs.base.errors import DataError
 from sealegs.firmware_io.delimited.cells import PERSON, plain_name
-from sealegs.firmware_io.recordings.logs.header import Header
-from sealegs.firmware_io.recordings.logs.row_parser import BLANKS
+from sealegs.firmware_io.recordings.logs.text.header import Header
+from sealegs.firmware_io.recordings.logs.text.row_parser import BLANKS
 
 _MAX_PEOPLE = 100_000
 _BRIEF_ROWS = 3
+_PERSON = re.compile(rf"{PERSON}|(user|rider)(id|no|nr|number|name)?|playerid|[pu]id|ppid")
 
 
 def find_participant_column(header: Header) -> int | None:
-    named = (i for i, name in enumerate(header.names) if re.fullmatch(PERSON, plain_name(name)))
+    named = (i for i, name in enumerate(header.names) if _PERSON.fullmatch(plain_name(name)))
     if (column := next(named, None)) is None:
         return None
     names = [participant_key(cell) for cell in header.cells(column) if cell.lower() not in BLANKS]
@@ -39,28 +40,31 @@ class People:
         self.by_wearer: dict[int, str] = {}
         self._numbers: dict[str, float] = {}  # by `participant_key`
         self._names: list[str] = []
-        self._wearer = 0
+        self._wearer, self._is_fresh = 0, True
         self.number_of = lru_cache(1024)(self._number_of)
 
     def restart(self) -> None:
-        self.by_wearer, self._wearer = {}, 0
+        self.by_wearer, self._wearer, self._is_fresh = {}, 0, True
 
-    def starts(self, numbers: Floats, ends: Flags) -> Flags:
-        """The rows in which someone else is named. A blank is the same person as the row above.
+    def starts(self, numbers: Floats, ends: Flags, restarts: Flags) -> Flags:
+        """The rows in which someone else begins. A blank is the same person as the row above.
 
         `ends` marks the rows after which the table itself announces a new wearer.
         """
         named = np.flatnonzero(np.isfinite(numbers))
-        spell: Indices = np.cumsum(ends) - ends
+        spell: Indices = np.cumsum(ends.astype(int) + restarts) - ends
         changes = named[np.diff(numbers[named] + _MAX_PEOPLE * spell[named], prepend=-1) != 0]
         starts = np.zeros(len(numbers), bool)
-        for row in np.union1d(changes, np.flatnonzero(ends)).tolist():
-            if math.isfinite(numbers[row]):
-                name = self._names[int(numbers[row])]
-                starts[row] = self.by_wearer.setdefault(self._wearer, name) != name
-                self._wearer += int(starts[row])
+        restarts = restarts & ~np.append(self._is_fresh, ends[:-1])
+        for row in np.union1d(changes, np.flatnonzero(ends | restarts)).tolist():
+            last = self.by_wearer.get(self._wearer)
+            name = self._names[int(numbers[row])] if math.isfinite(numbers[row]) else None
+            starts[row] = restarts[row] or (name is not None and last not in (None, name))
+            self._wearer += int(starts[row])
+            if name:
                 self.by_wearer[self._wearer] = name
             self._wearer += int(ends[row])
+        self._is_fresh = bool(ends[-1])
         return starts
 
     def _number_of(self, cell: str) -> float:

@@ -18,17 +18,19 @@ WEARERS = _meanings(
     head="head hmd headset camera cam helmet viewer view viewpoint glasses",
     torso="torso chest trunk spine sternum thorax",
     pelvis="pelvis hip hips waist sacrum lumbar",
-    rig="rig player origin xrorigin playspace playarea pawn character avatar vehicle",
+    rig="rig player xrorigin playspace playarea pawn character avatar vehicle",
 )
+# These name a head more surely than a camera does.
+SURE_HEADS = _set("head hmd headset")
 SIDES = _meanings(left_hand="left l lh", right_hand="right r rh")
 HANDS = _set("hand controller ctrl touch grip wrist palm lh rh")
 QUANTITIES = _meanings(
     position="position positions pos location loc translation trans coord coordinate p t",
     rotation="rotation rotations rot orientation orient ori rotator attitude r",
     quaternion="quaternion quat q",
-    euler="euler eul angle angles",
+    euler="euler eul ang angle angles",
 )
-PARTS = _meanings(x="x", y="y", z="z", w="w", yaw="yaw heading", pitch="pitch", roll="roll")
+PARTS = _meanings(x="x", y="y", z="z", w="w", yaw="yaw yw heading", pitch="pitch", roll="roll")
 # Too short to trust, except in a header that has an elevation.
 MAGNETIC_PARTS = _meanings(
     yaw="a az azi azim azimuth", pitch="e el ele elev elevation", roll="r ro rol"
@@ -43,7 +45,8 @@ ANGLE_UNITS = _meanings(deg="deg degs degree degrees", rad="rad rads radian radi
 SPACES = _meanings(tracking="local relative tracking", world="world global")
 # These say nothing about whose pose it is.
 FILLERS = _set(
-    "raw pose transform field main anchor xr vr ovr center centre eye data value space current "
+    "raw pose transform field main anchor xr vr ovr center centre eye data value space current c "
+    "rigid body node "
     "unity unreal sensor receiver station tracker device s"
 )
 # Columns with these words have x, y and z too, but are not the pose of the wearer or the rig.
@@ -51,7 +54,8 @@ NOT_POSES = _set(
     "velocity vel speed acceleration accel acc accelerometer gyro gyroscope angular linear twist "
     "rate mag magnetometer gravity force gaze pupil fixation enemy npc opponent target goal hit "
     "ray scale forward fwd up direction dir delta diff error offset cov covariance std sd "
-    "stick joystick thumbstick touchpad trackpad mouse screen pixel finger thumb valid"
+    "stick joystick thumbstick touchpad trackpad mouse screen pixel finger thumb valid marker "
+    "d diffs vector look lookat channel projection inverse predicted"
 )
 
 TIME_UNITS = _meanings(
@@ -64,11 +68,14 @@ TIME_UNITS = _meanings(
     h="hour hours",
 )
 TIMES = _set("time times timestamp timestamps stamp t ts clock elapsed date utc epoch unix dt zeit")
+TIMES |= _set("uptime timestep realtime runtime datetime systime")
 STEPS = _set("dt delta interval")
 COUNTERS = _set("frame frames sample samples index idx seq count counter n tick")
 DEVICES = _set(
     "device sensor receiver station tracker node object name id role type source joint bird part"
 )
+EYES = _set("eye view")
+MATRICES = _set("m mat matrix r rot rotation pose transform tf elements")
 
 # Whole names, less their units and "rig": the plain table's column, and the factor for a unit.
 SIGNALS = _meanings(
@@ -92,21 +99,22 @@ SIGNAL_UNITS = {
     "rpm": 6.0,
 }
 
-# Patterns for the words of a header or title, or of a file's name, that give its axes away.
+# Patterns for the words of a header that only one maker's logs have.
 MAKERS = {
-    "opentrack": r"\bopentrack\b|\braw t x raw t y\b",
-    "unreal": r"\b(unreal|ue [45]|pawn|rotator)\b",
-    "unity": r"\b(unity|vizard|boxrr|xror|xr ?origin|ovr camera rig|eye anchor|main camera)\b",
-    "flock": r"\b(flock|polhemus|fastrak|azimuth)\b"
-    r"|\bz (\w+ ){0,3}(a|az|azi|azim) (\w+ ){0,3}(e|el|ele|elev)\b",
-    "ros": r"\b(ros|rosbag|header stamp)\b|\btimestamp t x t y t z q x q y q z q w\b",
-    "openxr": r"\b(open|steam|web) ?(xr|vr)\b",
+    "opentrack": r"\braw t x raw t y\b",
+    "unreal": r"\b(unreal|pawn|rotator)\b",
+    "unity": r"\b(unity|xr ?origin|ovr camera rig|eye anchor|main camera)\b",
+    "flock": r"\b(flock|polhemus|fastrak)\b"
+    r"|\bz (\w+ ){0,3}(a|az|azi|azim|azimuth) (\w+ ){0,3}(e|el|ele|elev|elevation)\b",
+    "ros": r"\bheader stamp\b",
+    "tum": r"\btimestamp t x t y t z q x q y q z q w\b",
+    "aria": r"\bt x world device t y world device\b",
 }
 
 VOCABULARY = frozenset[str]().union(
     *(WEARERS, SIDES, HANDS, QUANTITIES, PARTS, MAGNETIC_PARTS, LENGTH_UNITS, ANGLE_UNITS, SPACES),
-    *(FILLERS, NOT_POSES, TIME_UNITS, TIMES, STEPS, COUNTERS, DEVICES),
-    _set("game real since startup level load system header number child"),
+    *(FILLERS, NOT_POSES, TIME_UNITS, TIMES, STEPS, COUNTERS, DEVICES, MATRICES),
+    _set("game real since startup level load system header number child origin index"),
 )
 # Short words occur inside many others, so a name in one letter case is cut only at these.
 _JOINABLE = frozenset(word for word in VOCABULARY if len(word) > 2) | _set("ms us ns xr vr id")

@@ -17,7 +17,9 @@ from sealegs.cli.options import (
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="any recording")
+    parser.add_argument(
+        "files", nargs="+", type=Path, metavar="FILE", help="any recording, or a folder of them"
+    )
     add_output_arguments(parser)
     parser.add_argument("--overwrite", action="store_true", help="replace existing event files")
     parser.add_argument(
@@ -40,8 +42,10 @@ def run(args: argparse.Namespace) -> int:
     from sealegs.edge.batch import replay_files
     from sealegs.edge.replay import recorded_model
     from sealegs.edge.sinks.targets import Targets
+    from sealegs.firmware_io.recordings.folders import expanded
 
-    config = flag_config(args)
+    config, files = flag_config(args), expanded(args.files)
+    args.files = [path for path, _ in files]
     targets = Targets(config, live=False)
     check_files(
         args, targets.files, [model for path in args.files if (model := recorded_model(path))]
@@ -51,6 +55,6 @@ def run(args: argparse.Namespace) -> int:
     try:
         # A file's targets and profiles are for `run` alone.
         config = replace(config.with_file(args.config), profiles=args.profiles, starts_rested=True)
-        return 0 if replay_files(args.files, config, targets, args.pace, args.jobs) else 1
+        return 0 if replay_files(files, config, targets, args.pace, args.jobs) else 1
     finally:
         targets.close()

@@ -3,7 +3,8 @@ from datetime import datetime, timedelta
 import numpy as np
 import pytest
 
-from sealegs.base.errors import DataError
+from sealegs import open_recording
+from sealegs.base.errors import DataError, OpenQuestions
 from sealegs.firmware_io.delimited import lines
 from sealegs.firmware_io.recordings.logs import timed_rows
 from sealegs.firmware_io.samples import Kind
@@ -20,8 +21,9 @@ def block_size(request, monkeypatch):
         monkeypatch.setattr(timed_rows, "_FIRST_CHUNKS", 3)
 
 
-def times_read(folder, times, name="time"):
-    _, samples = read(folder, table_text(f"# OpenXR\n{name},{POSE_NAMES}", [times, *OPENXR]))
+def times_read(folder, times, name="time", **options):
+    text = table_text(f"{name},{POSE_NAMES}", [times, *OPENXR])
+    _, samples = read(folder, text, axes="openxr", **options)
     t = samples["t"][samples["kind"] == Kind.HEAD]
     return t - t[0]
 
@@ -71,8 +73,7 @@ def test_clocks_as_text(tmp_path, style):
 @pytest.mark.parametrize(
     ("names", "style"),
     [
-        ("Time", "{0:%H%M%S}{1:03}"),
-        ("Time", "{0:%H%M%S}.{1:03}"),
+        ("Time", "{0:%H-%M-%S}-{1:03}"),
         ("Time", "{0.hour}:{0.minute}:{0.second}:{1}"),
         ("Time", "{0:%H:%M:%S}.{1}"),
         ("Hour,Minute,Second,Millisecond", "{0:%H,%M,%S},{1}"),
@@ -84,6 +85,44 @@ def test_packed_unpadded_and_split_clocks(tmp_path, start, names, style):
     moments = [datetime.fromisoformat(f"2024-03-05T{start}") + timedelta(seconds=t) for t in T]
     times = [style.format(moment, moment.microsecond // 1000) for moment in moments]
     np.testing.assert_allclose(times_read(tmp_path, times, names), T, atol=1.1e-3)
+
+
+@pytest.mark.parametrize("start", ["09:41:57", "13:59:57", "23:59:57"])
+@pytest.mark.parametrize(("unit", "point"), [("hhmmss", "."), ("hhmmssfff", "")])
+def test_a_packed_clock_is_asked_about(tmp_path, start, unit, point):
+    moments = [datetime.fromisoformat(f"2024-03-05T{start}") + timedelta(seconds=t) for t in T]
+    times = [f"{moment:%H%M%S}{point}{moment.microsecond // 1000:03}" for moment in moments]
+    with pytest.raises(OpenQuestions) as raised:
+        times_read(tmp_path, times)
+    assert raised.value.words == ("--time-unit", unit)
+    np.testing.assert_allclose(times_read(tmp_path, times, time_unit=unit), T, atol=1.1e-3)
+
+
+@pytest.mark.parametrize(
+    "times", [(130501, 130516, 130531, 130546, 130601), (130501, 130601), (0, 100, 200)]
+)
+def test_a_plain_table_whose_times_may_not_be_seconds_is_asked_about(tmp_path, times):
+    with pytest.raises(OpenQuestions, match="--time-unit"):
+        read(tmp_path, table_text("t,speed", [times, [3] * len(times)]))
+
+
+def test_two_clocks_that_disagree_are_asked_about(tmp_path):
+    text = table_text(f"Time,GameTime,{POSE_NAMES}", [T / 2, T, *OPENXR])
+    with pytest.raises(OpenQuestions, match="different speeds"):
+        read(tmp_path, text)
+    assert_poses(read(tmp_path, text, use=["time=gametime"])[1])
+
+
+@pytest.mark.parametrize(("jump_s", "wearers"), [(-10, 2), (2e5, 2), (-0.5, 1), (1.7e9, 1)])
+def test_a_clock_that_restarts_starts_a_wearer_and_one_that_is_set_does_not(
+    tmp_path, jump_s, wearers
+):
+    (path := tmp_path / "runs.csv").write_text(
+        table_text("time,speed", [T + jump_s * (T >= 10), T])
+    )
+    assert [len(own) for own in open_recording(path).by_wearer().values()] == [
+        len(T) // wearers
+    ] * wearers
 
 
 def test_trimmed_fractions_are_not_taken_for_unpadded_ones(tmp_path):

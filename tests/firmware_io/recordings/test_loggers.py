@@ -1,11 +1,12 @@
-"""The same motion must come out of every logger's file, with no options."""
+"""The same motion must come out of every logger's file, with --axes at most."""
 
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from sealegs.base.errors import DataError
-from sealegs.firmware_io.recordings.logs.headerless import NotARecording
+from sealegs.base.errors import DataError, NotARecording, OpenQuestions
+from sealegs.firmware_io.delimited import lines
+from sealegs.firmware_io.recordings.logs import timed_rows
 from sealegs.firmware_io.samples import Contents, Kind
 from tests.support import loggers as log
 from tests.support.loggers import (
@@ -24,6 +25,8 @@ RADIANS = [np.radians(angle) for angle in (-log.PITCH, -log.YAW, log.ROLL)]
 UNITY_TUPLES = [T, *log.UNITY_POSITION, *log.UNITY_EULER]
 UNITY_ROW = "{:.4f};({:.4f}, {:.4f}, {:.4f});({:.3f}, {:.3f}, {:.3f})"
 OPENTRACK = [-100 * log.X, 100 * log.Y, 100 * log.Z, -log.YAW, log.PITCH, log.ROLL]
+TURNS, MATRICES = Rotation.from_quat(POSES[:, 3:]), np.tile(np.eye(4), (len(T), 1, 1))
+MATRICES[:, :3, :3], MATRICES[:, :3, 3] = TURNS.as_matrix(), POSES[:, :3]
 
 
 def named(prefix, parts="xyz"):
@@ -141,8 +144,53 @@ LOGS = {
         ),
         [np.full(len(T), 1 / 60), *OPENTRACK, *[T, *NOISE[:5]] * 3],
     ),
-    "frame-numbers-and-a-rate-in-the-title": table_text(
-        "Sampling rate: 60 Hz\n\nFrame,x,y,z,qx,qy,qz,qw", [FRAMES, *log.OPENXR]
+    "steps-before-the-pose": table_text(
+        f"uptime,{named('dPosHead', 'XYZ')},{named('cPosHead', 'XYZ')},{named('cRotHead', 'XYZ')}",
+        [T, *NOISE[:3], *UNITY_TUPLES[1:]],
+    ),
+    "a-sensor's-readings-beside-the-pose": table_text(
+        f"x,y,z,r,p,yw,{named('HMD_aa_')},time",
+        [*log.UNREAL_POSITION, -log.ROLL, log.PITCH, -log.YAW, *NOISE[:3], T],
+    ),
+    "a-row-for-each-eye": table_text(
+        "ViewIndex,x,y,z,qx,qy,qz,qw,timestep",
+        interleaved(
+            [[0] * len(T), *log.OPENXR, T * 1e3],
+            [[1] * len(T), log.X + 0.06, *log.OPENXR[1:], T * 1e3 + 6],
+        ),
+    ),
+    "matrix-3x4": table_text(
+        "time," + ",".join(f"M{i}{j}" for i in range(3) for j in range(4)),
+        [T, *MATRICES[:, :3].reshape(-1, 12).T],
+    ),
+    "matrix-4x4-by-columns": table_text(
+        "time," + ",".join(f"hmd_matrix[{i}]" for i in range(16)),
+        [T, *MATRICES.transpose(0, 2, 1).reshape(-1, 16).T],
+    ),
+    "matrix-in-a-cell": table_text(
+        "time;head pose", [T, *MATRICES.reshape(-1, 16).T], "{};[" + ", ".join(["{}"] * 16) + "]"
+    ),
+    "matrix-3x3-by-columns": table_text(
+        "time,x,y,z," + ",".join(f"r{i}" for i in range(9)),
+        [T, *log.OPENXR[:3], *MATRICES[:, :3, :3].transpose(0, 2, 1).reshape(-1, 9).T],
+    ),
+    "three.js-angles": table_text(
+        f"time,{named('position.')},{named('rotation.')}",
+        [T, *log.OPENXR[:3], *TURNS.as_euler("XYZ", degrees=True).T],
+    ),
+    "glasses-with-x-down": table_text(
+        "tracking_timestamp_us,"
+        + ",".join(f"{p}_world_device" for p in ("tx", "ty", "tz", "qx", "qy", "qz", "qw")),
+        [
+            T * 1e6,
+            *log.ROS[:3],
+            *(
+                Rotation.from_quat(np.transpose(log.ROS[3:]))
+                * Rotation.from_euler("y", 90, degrees=True)
+            )
+            .as_quat()
+            .T,
+        ],
     ),
     "polhemus": table_text(
         "Time (s)  X (in)  Y (in)  Z (in)  Az  El  Roll",
@@ -152,9 +200,19 @@ LOGS = {
 }
 
 
+Z_UP = dict.fromkeys(
+    ("unreal-columns", "unreal-quaternion", "a-sensor's-readings-beside-the-pose"), "unreal"
+)
+Z_UP |= dict.fromkeys(("ros2", "tum-without-a-header"), "ros")
+
+
 @pytest.mark.parametrize("logger", LOGS)
 def test_every_logger_gives_the_same_head(tmp_path, logger):
-    table, samples = read(tmp_path, LOGS[logger])
+    if axes := Z_UP.get(logger):  # the motion is the same in a mirror
+        with pytest.raises(OpenQuestions) as raised:
+            read(tmp_path, LOGS[logger])
+        assert raised.value.words == ("--axes", axes)
+    table, samples = read(tmp_path, LOGS[logger], axes=axes)
     assert table.contents == Contents(("head",))
     assert len(samples) == len(T)
     assert_poses(samples)
@@ -245,20 +303,22 @@ QUESTIONS = {
     "--axes": (table_text("time,x,y,z,qx,qy,qz,qw", [T, *STILL]), {"axes": "unity"}),
     "--rate": (table_text("x,y,z,qx,qy,qz,qw", log.OPENXR), {"rate_hz": 60}),
     "--time-unit": (
-        table_text("# OpenXR\ntime,x,y,z,qx,qy,qz,qw", [FRAMES, *log.OPENXR]),
-        {"time_unit": "ms"},
+        table_text("time,x,y,z,qx,qy,qz,qw", [np.multiply(FRAMES, 166_667), *log.OPENXR]),
+        {"time_unit": "ticks"},
     ),
     "--angle-unit": (
-        table_text("# Unity\ntime,yaw,pitch,roll", [T, SWAY, SWAY, SWAY]),
+        table_text("time,yaw,pitch,roll", [T, SWAY, SWAY, SWAY]),
         {"angle_unit": "deg"},
     ),
     "--quaternion": (
-        table_text("# ROS\ntime,q0,q1,q2,q3", [T, *STILL[3:]]),
-        {"quaternion": "wxyz"},
+        table_text("time,q0,q1,q2,q3", [T, *STILL[3:]]),
+        {"axes": "ros", "quaternion": "wxyz"},
     ),
     "--units": (
-        table_text("# Unity\ntime,x,y,z,qx,qy,qz,qw", [T, 40 * SWAY, SWAY, SWAY, *STILL[3:]]),
-        {"units": "mm"},
+        table_text(
+            "time,x,y,z,qx,qy,qz,qw", [T, *(100 * (POSES[:, :3] - (0, 1.5, 0))).T, *log.OPENXR[3:]]
+        ),
+        {"units": "cm"},
     ),
     "--roles": (
         table_text(
@@ -267,6 +327,24 @@ QUESTIONS = {
         ),
         {"roles": ("head",)},
     ),
+    "--facing": (
+        table_text(
+            "time,x,y,z,qx,qy,qz,qw",
+            [T, *log.OPENXR[:3], *(TURNS * Rotation.from_euler("z", 90, degrees=True)).as_quat().T],
+        ),
+        {"axes": "openxr", "facing": "-z,x"},
+    ),
+    "--use": (
+        table_text(
+            f"time,{named('old_head_pos_')},{named('new_head_pos_')},{named('head_q', 'xyzw')}",
+            [T, *NOISE[:3], *log.OPENXR],
+        ),
+        {"use": ["head.position=new_head*"]},
+    ),
+    "--report-zeros": (
+        table_text("t,speed,fms", [T, T, 9 * (T % 5 == 4)]),
+        {"report_zeros": "blank"},
+    ),
     "--columns": (table_text("", UNITY_TUPLES), {"columns": "t,x,y,z,rx,ry,rz"}),
 }
 
@@ -274,10 +352,110 @@ QUESTIONS = {
 @pytest.mark.parametrize("option", QUESTIONS)
 def test_what_cannot_be_known_is_asked_and_the_answer_settles_it(tmp_path, option):
     text, answer = QUESTIONS[option]
-    with pytest.raises(DataError, match=option) as raised:
+    own = option[2:].replace("-", "_")
+    with pytest.raises(DataError, match=option):
+        read(tmp_path, text, **{name: v for name, v in answer.items() if not name.startswith(own)})
+    _, samples = read(tmp_path, text, **answer)
+    assert len(samples) == len(T) + 4 * (option == "--report-zeros")
+    if option in ("--facing", "--use", "--time-unit", "--rate", "--roles", "--columns"):
+        assert_poses(samples)
+
+
+def test_everything_that_is_open_is_asked_at_once(tmp_path):
+    with pytest.raises(OpenQuestions, match="3 things are open") as raised:
+        read(
+            tmp_path, table_text("x,y,z,yaw,pitch,roll", [*STILL[:3], SWAY / 9, SWAY / 9, SWAY / 9])
+        )
+    assert raised.value.words[::2] == ("--rate", "--axes", "--angle-unit")
+
+
+@pytest.mark.parametrize("name", ["log.csv", "unity_scene.csv", "flock of birds.txt"])
+@pytest.mark.parametrize("title", ["", "Unity 2022, 90 Hz\n"])
+def test_neither_a_name_nor_a_title_settles_anything(tmp_path, name, title):
+    with pytest.raises(OpenQuestions) as raised:
+        read(tmp_path, title + table_text("x,y,z,qx,qy,qz,qw", STILL), name)
+    assert raised.value.words[::2] == ("--rate", "--axes")
+
+
+IMPOSSIBLE = {
+    "neck 1\\d m long": (
+        [*log.UNREAL_POSITION, *log.UNREAL_QUATERNION],
+        {"axes": "unreal", "units": "m"},
+    ),
+    "on its side": (log.ROS, {"axes": "unity"}),
+    "to and fro": (
+        [log.X + 0.4 * (np.arange(len(T)) % 2), *log.OPENXR[1:]],
+        {"axes": "openxr", "units": "m"},
+    ),
+    "spin faster": (log.OPENXR, {"time_unit": "ms", "axes": "openxr"}),
+}
+
+
+@pytest.mark.parametrize("reason", IMPOSSIBLE)
+def test_what_no_body_can_do_is_refused_with_the_reason_even_if_declared(tmp_path, reason):
+    columns, options = IMPOSSIBLE[reason]
+    with pytest.raises(DataError, match=reason):
+        read(tmp_path, table_text("time,x,y,z,qx,qy,qz,qw", [T, *columns]), **options)
+
+
+def test_columns_with_any_names_can_be_pointed_at(tmp_path):
+    text = table_text("a,b,c,d,e,f,g,h,who", [*log.OPENXR, T, ["Ann"] * len(T)])
+    table, samples = read(tmp_path, text, use=["head=a,b,c,d,e,f,g", "time=8", "participant=who"])
+    assert_poses(samples)
+    assert table.participants == {0: "Ann"}
+
+
+def test_a_player_who_nods_about_a_neck_is_not_taken_for_a_rig(tmp_path):
+    text = table_text(f"time,{named('PlayerPos', 'XYZ')},{named('PlayerRot', 'XYZ')}", UNITY_TUPLES)
+    with pytest.raises(OpenQuestions, match="nods") as raised:
         read(tmp_path, text)
-    assert str(raised.value).count("--") == 1
-    assert len(read(tmp_path, text, **answer)[1]) == len(T)
+    table, samples = read(tmp_path, text, use=raised.value.words[1:])
+    assert table.contents == Contents(("head",))
+    assert_poses(samples)
+
+
+def test_a_device_that_first_appears_late_is_read(tmp_path):
+    rows = [(t, "head", *pose) for t, pose in zip(T, POSES, strict=True)]
+    rows += [(t, "rig", 0, 0, 15 - t, 0, 0, 0, 1) for t in T[T >= 15]]
+    table, samples = read(
+        tmp_path, table_text("time,device,x,y,z,qx,qy,qz,qw", list(zip(*sorted(rows), strict=True)))
+    )
+    assert table.contents.has_app_data and (samples["kind"] == Kind.RIG).sum() == 300
+    assert_poses(samples)
+
+
+@pytest.mark.parametrize("change", [lambda line: [], lambda line: [line, line]])
+def test_receivers_that_change_places_are_refused_at_that_line(tmp_path, change):
+    rows = table_text("", PAPER["long"][1]).splitlines()
+    with pytest.raises(DataError, match=r"at line 150[12],"):
+        read(tmp_path, "\n".join([*rows[:1500], *change(rows[1500]), *rows[1501:]]))
+
+
+@pytest.mark.parametrize(("speed", "from_s"), [(0.6, 0), (3, 0), (80, 0), (3, 12)])
+def test_the_travel_of_a_head_in_world_space_is_virtual_motion(
+    tmp_path, monkeypatch, speed, from_s
+):
+    monkeypatch.setattr(lines, "CHUNK_CHARS", 8000)  # so that a late start is past the first rows
+    monkeypatch.setattr(timed_rows, "_FIRST_CHUNKS", 6)
+    world = POSES - np.outer(np.maximum(T - from_s, 0), (0, 0, speed, 0, 0, 0, 0))
+    _, samples = read(tmp_path, table_text("time,x,y,z,qx,qy,qz,qw", [T, *world.T]), axes="openxr")
+    rig, head = (
+        samples["values"][samples["kind"] == kind][-61:, :3] for kind in (Kind.RIG, Kind.HEAD)
+    )
+    np.testing.assert_allclose(rig + head, world[-61:, :3], atol=1e-6)
+    assert np.linalg.norm(rig[-1] - rig[0]) == pytest.approx(speed, abs=0.15)
+    assert abs(head - (0, 1.6, 0)).max() < 0.2
+
+
+def test_teleports_and_a_walk_round_the_room_are_no_travel(tmp_path):
+    room = (
+        POSES
+        + np.outer(np.sin(T / 2), (2, 0, 0, 0, 0, 0, 0))
+        + np.outer(T // 4, (0, 0, 9, 0, 0, 0, 0))
+    )
+    assert_poses(
+        read(tmp_path, table_text("time,x,y,z,qx,qy,qz,qw", [T, *room.T]), axes="openxr")[1], room
+    )
 
 
 def test_a_missing_part_is_never_taken_as_zero(tmp_path):
@@ -302,10 +480,11 @@ def test_handedness_is_not_asked_where_it_makes_no_difference(tmp_path):
         "action,outcome\n" + "1,0\n" * 30,
         "Some notes about the study.\nAnd more.\n",
         table_text(f"time,{named('gaze_')}", [T, *NOISE[:3]]),
+        "time\tLOrigin\tROrigin\n" + "1\t0,0,0\t0,0,0\n" * 30,
         table_text(f"time,{named('ControllerPos')}", [T, *NOISE[:3]]),
         table_text(",".join(f"item{i}" for i in range(18)), WIDE),
     ],
-    ids=["labels", "choices", "notes", "gaze", "controller", "18-items"],
+    ids=["labels", "choices", "notes", "gaze", "eye-origins", "controller", "18-items"],
 )
 def test_other_tables_are_not_recordings(tmp_path, text):
     with pytest.raises(NotARecording):

@@ -1,12 +1,10 @@
-import gzip
-
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sealegs import open_recording
 from sealegs.base.errors import DataError
-from sealegs.firmware_io.recordings.logs.table import Table
 from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
 from tests.support.loggers import POSES, T, assert_poses, read, table_text
@@ -40,7 +38,7 @@ def test_a_spreadsheet_error_is_not_taken_for_a_comment_or_header(tmp_path):
 def test_a_long_wait_before_the_first_pose(tmp_path):
     samples = merge(make_samples(T - 20, Kind.TICK), make_samples(T, Kind.HEAD, POSES))
     write_plain(tmp_path / "out.csv", [samples], Contents(("head",)))
-    back = np.concatenate(list(Table(tmp_path / "out.csv").blocks()))
+    back = np.concatenate(list(open_recording(tmp_path / "out.csv").table.blocks()))
     assert back["kind"].tolist() == samples["kind"].tolist()
 
 
@@ -116,13 +114,6 @@ def test_a_seldom_logged_rig_is_refused(tmp_path):
         read(tmp_path, table_text("Time (s),rig_x,rig_z", [T * 300, T, T]))
 
 
-def test_a_compressed_file_is_called_that(tmp_path):
-    path = tmp_path / "log.csv.gz"
-    path.write_bytes(gzip.compress(table_text("t,speed", [T, T]).encode()))
-    with pytest.raises(DataError, match="Unpack"):
-        Table(path)
-
-
 @pytest.mark.parametrize("block_count", [1, 7])
 def test_every_kind_of_sample_comes_back_in_its_order(tmp_path, block_count):
     t, poses = np.arange(4 * len(T)) / 60, np.tile(POSES, (4, 1))
@@ -139,7 +130,7 @@ def test_every_kind_of_sample_comes_back_in_its_order(tmp_path, block_count):
     samples["t"][samples["kind"] == Kind.RIG] -= 0.7  # the app was heard late
     contents = Contents(("head", "torso"), has_app_data=True)
     write_plain(tmp_path / "out.csv", np.array_split(samples, block_count), contents)
-    table = Table(tmp_path / "out.csv")
+    table = open_recording(tmp_path / "out.csv").table
     back = np.concatenate(list(table.blocks()))
     assert table.contents == contents
     assert back["kind"].tolist() == samples["kind"].tolist()

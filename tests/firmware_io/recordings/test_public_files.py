@@ -4,14 +4,9 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from sealegs.firmware_io.recordings.logs.table import Table
+from sealegs import DataError
 from sealegs.firmware_io.samples import Contents, Kind
-from tests.support.loggers import assert_poses, read, table_text
-
-
-def opened(path):
-    table = Table(path)
-    return table, np.concatenate(list(table.blocks()))
+from tests.support.loggers import assert_poses, opened, read, table_text
 
 
 @pytest.mark.parametrize(
@@ -25,7 +20,8 @@ def opened(path):
     ],
 )
 def test_formats(shared, name, sensors, rows, seconds, axes):
-    table, samples = opened(shared / "data/formats" / name)
+    given = {"axes": axes} if axes == "flock" else {}  # a test rig shows no neck
+    table, samples = opened(shared / "data/formats" / name, **given)
     t = samples["t"][:: len(sensors)]
     assert table.contents == Contents(sensors)
     assert f"{axes} axes" in table.description
@@ -69,22 +65,28 @@ def test_navigation_gives_a_rig_and_a_head_that_does_not_turn_with_it(shared):
     ids=["openxr", "unity-wxyz", "unity-mm", "unreal", "ros-wxyz"],
 )
 def test_a_real_heads_motion_gives_away_axes_order_and_unit(shared, tmp_path, order, signs, scale):
+    """Where z is up it cannot show the handedness."""
+    given = {"axes": "unreal" if scale == 100 else "ros"} if order[0] == 2 else {}
     _, real = opened(shared / "data/formats/unity_tuples_head.csv")
     logged = real["values"][:, order] * signs * np.repeat([scale, 1], (3, 4))
-    _, samples = read(tmp_path, table_text("time,x,y,z,q0,q1,q2,q3", [real["t"], *logged.T]))
+    _, samples = read(
+        tmp_path, table_text("time,x,y,z,q0,q1,q2,q3", [real["t"], *logged.T]), **given
+    )
     assert_poses(samples, real["values"], t=real["t"] - real["t"][0])
 
 
-def test_z_down_is_not_mistaken_for_z_up(shared, tmp_path):
+def test_z_down_is_asked_about(shared, tmp_path):
     _, real = opened(shared / "data/formats/unity_tuples_head.csv")
     x, y, z, qx, qy, qz, qw = real["values"].T
     inches = np.array([-z, x, 1.5 - y]) / 0.0254
     text = table_text("time,x,y,z,qx,qy,qz,qw", [real["t"], *inches, -qz, qx, -qy, qw])
     lowered = real["values"] - (0, 1.5, 0, 0, 0, 0, 0)
-    assert_poses(read(tmp_path, text)[1], lowered, t=real["t"] - real["t"][0])
+    with pytest.raises(DataError, match="--axes"):
+        read(tmp_path, text)
+    assert_poses(read(tmp_path, text, axes="flock")[1], lowered, t=real["t"] - real["t"][0])
 
 
-def test_a_real_heads_pace_gives_away_radians(shared, tmp_path):
+def test_a_real_heads_neck_gives_away_radians(shared, tmp_path):
     _, real = opened(shared / "data/formats/unity_tuples_head.csv")
     angles = np.unwrap(Rotation.from_quat(real["values"][:, 3:]).as_euler("YXZ"), axis=0)
     columns = [real["t"], *real["values"][:, :3].T, *angles.T]

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sealegs import open_recording
 from sealegs.base.errors import DataError
 from sealegs.firmware_io.delimited.cells import plain_name, read_cells
 from sealegs.firmware_io.delimited.dialect import sniff
 from sealegs.firmware_io.delimited.lines import MAX_COLUMNS, MAX_LINE_CHARS
-from sealegs.firmware_io.recordings.logs.header import read_header
-from sealegs.firmware_io.recordings.logs.row_parser import RowParser
-from sealegs.firmware_io.recordings.logs.table import Table
+from sealegs.firmware_io.recordings.logs.text.header import read_header
+from sealegs.firmware_io.recordings.logs.text.row_parser import RowParser
 from sealegs.firmware_io.samples import Kind
 from tests.support.loggers import OPENXR, POSES, T, assert_poses, read, table_text
 
@@ -120,16 +120,16 @@ def test_the_fast_parser_agrees_with_the_cell_by_cell_one(odd_rows):
 def test_refusals_name_the_cause(tmp_path, content, cause):
     (tmp_path / "bad").write_bytes(content)
     with pytest.raises(DataError, match=cause):
-        list(Table(tmp_path / "bad").blocks())
+        list(open_recording(tmp_path / "bad").table.blocks())
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path):
     peaks = []
     for repeats in (60, 120):
         (tmp_path / "long.csv").write_text(CLEAN * repeats)
-        table = Table(tmp_path / "long.csv")
+        table = open_recording(tmp_path / "long.csv").table
         tracemalloc.start()
-        assert sum(map(len, table.blocks())) == repeats * len(T)
+        assert sum(map(len, table.blocks())) == repeats * (len(T) + 1) - 1
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]

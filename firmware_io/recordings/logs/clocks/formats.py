@@ -2,12 +2,14 @@
 
 import math
 import re
+from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 
 import numpy as np
 
 from sealegs.base.arrays import Floats
-from sealegs.firmware_io.recordings.logs.row_parser import Converter
+from sealegs.firmware_io.recordings.logs.text.row_parser import Converter
 
 _CLOCK_TEXT = re.compile(
     r"(?:(?:\d{1,4}[-/. ]\w{1,9}[-/. ]\d{1,4}|[a-z]{3,9} \d\d?,? \d{4}|\d+ days?)"
@@ -19,7 +21,9 @@ _PACKED_DATE = re.compile(
     r"\s*20[0-3]\d[01]\d[0-3]\d[-T_ ]?([0-2]\d)([0-5]\d)([0-5]\d)[.,_]?(\d*)Z?\s*"
 )
 _THOUSANDS = re.compile(r"0|[1-9]\d{0,2}(?:\.\d{3})*")
+_DASHED = re.compile(r"^([0-2]\d)-([0-5]\d)-(?=[0-5]\d(?:[-.]\d+)?$)")
 _SHORTEST_STEP_S = 1e-4
+_DAY_S = 86_400
 
 
 def choose_reader(
@@ -61,8 +65,18 @@ def _clock_seconds(cell: str, fraction_digits: int = 0) -> float:
 
     With three `fraction_digits`, 41:7 is 7 ms past the second and not 700.
     """
-    match = _CLOCK_TEXT.fullmatch(cell.strip()[:64])
-    if not match or not (match[1] or ":" in cell):
+    cell = cell.strip()[:64]
+    if not fraction_digits and cell[4:5] == "-" and cell[13:14] == ":":
+        with suppress(ValueError):
+            moment = datetime.fromisoformat(cell)
+            return (
+                moment
+                - moment.replace(
+                    hour=0, minute=0, second=0, microsecond=0, tzinfo=moment.tzinfo and UTC
+                )
+            ).total_seconds() % _DAY_S
+    match = _CLOCK_TEXT.fullmatch(_DASHED.sub(r"\1:\2:", cell))
+    if not match or not (match[1] or match[2] or ":" in cell):
         return math.nan
     dated_hour, hour, minute, second, fraction, half, zone_hours, zone_minutes = match.groups()
     hours = float(dated_hour or hour or 0)

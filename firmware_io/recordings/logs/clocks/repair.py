@@ -1,4 +1,4 @@
-"""Mends a logger's clock. Each step streams blocks of rows whose first column is the time."""
+"""Mends a logger's clock. Each step streams blocks of rows that open with these columns."""
 
 from collections.abc import Iterable, Iterator
 
@@ -6,16 +6,23 @@ import numpy as np
 
 from sealegs.base.arrays import Floats
 
-_DAY_S = 86_400.0
+TIME, DEVICE, RESTART = range(3)
+
+_DAY_S, _HOUR_S = 86_400.0, 3600.0
+_RESTART_S = 2.0  # a clock that goes back less has only been corrected
+_UNSET_S, _SET_S = 1e8, 9e8  # a calendar clock before and after it is set
 _ANCHOR_S = 0.1  # a coarse or bursty clock is believed this often
 _GAP_S = 0.5
 _MAX_HELD_ROWS = 20_000
 
 
-def steadied(blocks: Iterable[Floats], step_s: float, slack_s: float) -> Iterator[Floats]:
-    """Blank a single wrong time, and carry on across a restart, midnight or a clock being set.
+def steadied(
+    blocks: Iterable[Floats], step_s: float, slack_s: float, wraps: bool
+) -> Iterator[Floats]:
+    """Blank a single wrong time, and carry on where the clock wraps, is set, or restarts.
 
-    Rows may be out of order by `slack_s`. Each row is held back until the next confirms its time.
+    Only a time of day `wraps`. Rows may be out of order by `slack_s`.
+    Each row is held back until the next confirms its time.
     """
     last, offset_s, held = np.nan, 0.0, None
     blocks = iter(blocks)
@@ -30,28 +37,32 @@ def steadied(blocks: Iterable[Floats], step_s: float, slack_s: float) -> Iterato
         timed = np.flatnonzero(np.isfinite(rows[:, 0]))
         if len(timed):
             steps = np.diff(rows[timed, 0], prepend=last)
-            last = rows[timed[-1], 0]
-            shifts = np.where((steps < -slack_s) | (steps > _DAY_S), step_s - steps, 0.0)
-            shifts[abs(steps + _DAY_S) < 60] = _DAY_S
+            t, last = rows[timed, 0], rows[timed[-1], 0]
+            is_break = (steps < -slack_s) | (steps > _DAY_S)
+            shifts = np.where(is_break, step_s - steps, 0.0)
+            if is_break.any():
+                rows[timed, RESTART] = (
+                    is_break & (abs(steps) > _RESTART_S) & ~((t > _SET_S) & (t - steps < _UNSET_S))
+                )
+                for period_s in (_HOUR_S, _DAY_S) if wraps else ():
+                    has_wrapped = (steps + period_s > 0) & (steps + period_s < 60) & (t < 60)
+                    shifts[has_wrapped], rows[timed[has_wrapped], RESTART] = period_s, 0
             offsets_s = offset_s + np.cumsum(shifts)
             rows[timed, 0] += offsets_s
             offset_s = offsets_s[-1]
         yield rows
 
 
-def is_packed(blocks: Iterable[Floats]) -> bool:
-    """Whether the seconds are really hhmmss: they leap from 59 to the next hundred."""
-    t = np.empty(0)
-    for rows in blocks:
-        t = np.append(t[-1000:], rows[np.isfinite(rows[:, 0]), 0])
-        if len(t) and (t[0] < 100 or np.mean(t % 100 >= 60) > 0.01):
-            return False
-        steps = np.diff(t)
-        if (steps > 0).sum() > 10 and (usual_s := 3 * np.median(steps[steps > 0])) < 40:
-            is_carry = (abs(steps) > 40) & (np.diff(unpacked(t)) % _DAY_S < usual_s)
-            if is_carry.any():
-                return True
-    return False
+def looks_packed(t: Floats) -> bool:
+    """Whether the seconds may really be hhmmss: they pass a hundred, and skip from 59 to it."""
+    steps = np.diff(t)
+    crossings = np.diff(t // 100) != 0
+    if not crossings.any() or np.mean(t % 100 >= 60) > 0.01 or t.max() >= 240_000:
+        return False
+    usual_s = np.median(steps[steps > 0]) if (steps > 0).any() else 0.0
+    if usual_s > 20:  # so sparse that only their size can show it
+        return bool(t.min() >= 10_000 and (t % 10_000 < 6000).all())
+    return bool((np.diff(unpacked(t))[crossings] % _DAY_S < 10 * usual_s + 2).any())
 
 
 def unpacked(hhmmss: Floats) -> Floats:

@@ -5,15 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from sealegs.base.arrays import Floats
-from sealegs.base.errors import DataError
+from sealegs.base.errors import NotARecording
 from sealegs.firmware_io.delimited.dialect import Dialect
 
 RECEIVERS = 3
 _RECEIVER = ["x", "y", "z", "azimuth", "elevation", "roll"]
-
-
-class NotARecording(DataError):  # noqa: N818
-    """A text file that holds no motion, such as a table of labels."""
 
 
 def guess_names(sample: Sequence[Sequence[str]], dialect: Dialect, is_named: bool) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from sealegs.base.arrays import Floats
+from sealegs.firmware_io.poses import products
 
 STRIDE_S = 0.1  # poses are compared this far apart
 _NECK_TO_EYES = np.array([0.0, 0.45, -0.89])
@@ -33,9 +34,7 @@ def rotated(quaternions: Floats, vectors: Floats) -> Floats:
 def relative_to(rig: Floats, poses: Floats) -> Floats:
     """World poses as seen from the rig."""
     back = rig[:, 3:] * (-1, -1, -1, 1)
-    (a, aw), (b, bw) = np.hsplit(back, [3]), np.hsplit(poses[:, 3:], [3])
-    vector, w = aw * b + bw * a + np.cross(a, b), aw * bw - (a * b).sum(axis=1, keepdims=True)
-    return np.hstack([rotated(back, poses[:, :3] - rig[:, :3]), vector, w])
+    return np.hstack([rotated(back, poses[:, :3] - rig[:, :3]), products(back, poses[:, 3:])])
 
 
 def uprightness(poses: Floats) -> float:
@@ -57,20 +56,37 @@ def neck_of(poses: Floats) -> Neck:
     return Neck(float(agreement), float(np.median(along / swing[turning])))
 
 
-def median_speed(t: Floats, values: Floats) -> float:
-    speeds = np.linalg.norm(np.diff(values, axis=0), axis=1) / np.diff(t)
-    return float(np.median(speeds[speeds > 0])) if speeds.any() else 0.0
+def median_rates(t: Floats, positions: Floats) -> tuple[float, float]:
+    """Speed and acceleration."""
+    if len(t) < _MIN_STRIDES:
+        return 0.0, 0.0
+    velocities = np.diff(positions, axis=0) / np.diff(t)[:, None]
+    accelerations = np.diff(velocities, axis=0) / np.diff(t)[1:, None]
+    speeds, sizes = (np.linalg.norm(rates, axis=1) for rates in (velocities, accelerations))
+    return float(np.median(speeds[speeds > 0])) if speeds.any() else 0.0, float(np.median(sizes))
+
+
+def turns_about_y(poses: Floats) -> bool:
+    """False if it turns far more about z, as it does where that is the vertical."""
+    turns = products(poses[1:, 3:], poses[:-1, 3:] * (-1, -1, -1, 1))
+    _, about_y, about_z, _ = np.minimum(turns**2, _MIN_SWING).sum(axis=0)
+    return bool(about_z <= 2 * about_y + _MIN_SWING)
+
+
+def tilt(poses: Floats) -> float:
+    """The mean sine of the roll."""
+    return float(abs(rotated(poses[:, 3:], np.array([1.0, 0, 0]))[:, 1]).mean())
 
 
 def follows_rig(rig: Floats, poses: Floats) -> np.ndarray:
     """Counts of strides: [position, rotation] by [steadier as logged, steadier without the rig]."""
-    moved, as_logged, without = (_changes(p) for p in (rig, poses, relative_to(rig, poses)))
+    moved, as_logged, without = (changes(p) for p in (rig, poses, relative_to(rig, poses)))
     is_telling = moved > (0.02, 0.01)
     steadier = np.stack([as_logged < without, without < as_logged], axis=2)
     return np.asarray((steadier & is_telling[:, :, None]).sum(axis=0))
 
 
-def _changes(poses: Floats) -> Floats:
+def changes(poses: Floats) -> Floats:
     """Distance and angle from each pose to the next."""
     distance = np.linalg.norm(np.diff(poses[:, :3], axis=0), axis=1)
     cosine = abs((poses[1:, 3:] * poses[:-1, 3:]).sum(axis=1))

@@ -5,6 +5,7 @@ a cell-by-cell reading, which defines the result. Blank cells become NaN, and da
 """
 
 import math
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from itertools import compress, repeat
@@ -13,10 +14,10 @@ import numpy as np
 
 from sealegs.base.arrays import Floats
 from sealegs.firmware_io.delimited.dialect import COMMENT_MARKS, is_remark, trimmed
-from sealegs.firmware_io.recordings.logs.header import Header
+from sealegs.firmware_io.recordings.logs.text.header import Header
 
 Converter = Callable[[str], float]
-BLANKS = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "null", "none"))
+BLANKS = frozenset(("", "-", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "nat"))
 _RETRY_LINES = 64
 
 
@@ -38,6 +39,8 @@ class RowParser:
         around = {gap: "" for packed in tuples for gap in (packed.gaps[0], packed.gaps[-1]) if gap}
         swaps = between | around
         self._swaps = [('"', ""), *sorted(swaps.items(), key=lambda swap: -len(swap[0]))]
+        is_spaced = self._dialect.separator == " "
+        self._may_be_clean = not (tuples or is_spaced or self._dialect.decimal_comma)
         if self._separator != ",":
             self._swaps.append((",", "." if self._dialect.decimal_comma or tuples else ","))
 
@@ -46,6 +49,8 @@ class RowParser:
         if not text.endswith("\n"):  # the last line, which a crash may have cut anywhere
             rows = self.parse_slowly([text])[0]
             return rows[~np.isinf(rows).any(axis=1)]
+        if (clean := self._load_clean(text)) is not None:
+            return clean
         flat = self._flatten(text)
         counts = np.fromiter(map(str.count, flat, repeat(self._separator)), int, len(flat))
         is_regular = counts == self._width - 1
@@ -68,6 +73,31 @@ class RowParser:
         rows = [self._parse_line(line) for line in compress(lines, is_row)]
         return np.array(rows).reshape(-1, len(self._wanted)), np.array(is_row)
 
+    def _load_clean(self, text: str) -> Floats | None:
+        """The usual chunk needs no preparing. None if this one does."""
+        if not self._may_be_clean or '"' in text or any(mark[0] in text for mark in "#%`"):
+            return None
+        lines = text.split("\n")[:-1]
+        is_whole = len(self._wanted) == self._width  # NumPy then checks the width itself
+        if is_whole or text.count(self._separator) == len(lines) * (self._width - 1):
+            with suppress(ValueError):
+                rows = self._loadtxt(lines, None if is_whole else self._wanted)
+                if rows.shape[1] == len(self._wanted) and np.isfinite(rows).all():
+                    return rows
+        return None
+
+    def _loadtxt(self, lines: list[str], columns: list[int] | None) -> Floats:
+        with warnings.catch_warnings(action="ignore"):  # that there are no rows
+            return np.loadtxt(
+                lines,
+                delimiter=self._separator,
+                usecols=columns,
+                converters=self._converters or None,
+                comments=None,
+                encoding=None,
+                ndmin=2,
+            )
+
     def _flatten(self, text: str) -> list[str]:
         """Each line as plain numbers between separators, with `nan` in place of nothing."""
         for old, new in self._swaps:
@@ -87,15 +117,7 @@ class RowParser:
     def _load(self, lines: list[str]) -> Floats:
         """NaN rows stand in for any that NumPy refuses, and for a few around them."""
         with suppress(ValueError):
-            return np.loadtxt(
-                lines,
-                delimiter=self._separator,
-                usecols=self._wanted,
-                converters=self._converters,
-                comments=None,
-                encoding=None,
-                ndmin=2,
-            )
+            return self._loadtxt(lines, self._wanted)
         if len(lines) <= _RETRY_LINES:
             return np.full((len(lines), len(self._wanted)), np.nan)
         starts = range(0, len(lines), _RETRY_LINES)

@@ -1,15 +1,23 @@
 """The top of a table: where its rows start, and a name for each number in a row."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, filterfalse, islice, pairwise
 from statistics import mode
 
-from sealegs.base.errors import DataError
+import numpy as np
+
+from sealegs.base.arrays import Floats
+from sealegs.base.errors import DataError, NotARecording
 from sealegs.firmware_io.delimited.dialect import Dialect, Packed, is_remark, trimmed, unpack
-from sealegs.firmware_io.recordings.logs.columns import find_groups, find_signals
-from sealegs.firmware_io.recordings.logs.headerless import NotARecording, guess_names
+from sealegs.firmware_io.recordings.logs.columns import (
+    NO_WEARER,
+    find_groups,
+    find_signals,
+    role_of,
+)
+from sealegs.firmware_io.recordings.logs.text.headerless import guess_names
 
 MAX_TITLE_LINES = 200
 _SAMPLE_ROWS = 600
@@ -54,26 +62,52 @@ class Header:
     def cells(self, column: int) -> list[str]:
         return [row[column] for row in self.sample]
 
+    def numbers(self, columns: Iterable[int]) -> Floats:
+        """The sample's rows in which each of these columns has a number."""
+        columns, number = list(columns), self.shape.dialect.number
+        values = np.array([[number(row[i]) for i in columns] for row in self.sample])
+        return np.asarray(values[np.isfinite(values).all(axis=1)])
+
 
 def read_header(lines: Sequence[str], dialect: Dialect, given: str | None) -> Header:
     """Find the header among the first lines of a file, unless its text is `given`."""
     start = _first_row(lines, dialect)
-    rows = [dialect.split(line) for line in lines[start:][:_SAMPLE_ROWS] if not is_remark(line)]
+    shape, sample = _sample(lines[start:], dialect)
+    titles = [Dialect(",").split(given)] if given else list(_headers(lines[:start], dialect))
+    scored = [(count_recognised(names := _open_names(title, shape)), names) for title in titles]
+    score, names = max(reversed(scored), key=lambda pair: pair[0], default=(0, []))
+    filled = mode(len(trimmed(row)) for row in sample)
+    is_named = any(len(other) == filled for _, other in scored)
+    if not (score or is_named):
+        names = guess_names([row[:filled] for row in sample], dialect, bool(given))
+    elif not score:
+        names = next(other for _, other in reversed(scored) if len(other) == filled)
+    _check_width(names, sample, filled, dialect)
+    return _padded(shape, names, lines[:start], sample, is_guessed=not (score or is_named))
+
+
+def known_header(lines: Sequence[str], dialect: Dialect, title: list[str], start: int) -> Header:
+    """For a format that names its columns itself, and whose rows begin at line `start`."""
+    if all(map(is_remark, lines[start:])):
+        raise NotARecording("it has no rows. Check that it is the right file, saved in full.")
+    shape, sample = _sample(lines[start:], dialect)
+    return _padded(shape, _open_names(title, shape), lines[:start], sample, is_guessed=False)
+
+
+def _sample(lines: Sequence[str], dialect: Dialect) -> tuple[Shape, list[list[str]]]:
+    rows = [dialect.split(line) for line in islice(filterfalse(is_remark, lines), _SAMPLE_ROWS)]
     width = mode(map(len, rows))
     rows = [row for row in rows if len(row) == width]
     shape = Shape(dialect, [_example_tuple(cells) for cells in zip(*rows, strict=True)])
-    sample = [shape.open_out(row) for row in rows] if any(shape.tuples) else rows
-    titles = [Dialect(",").split(given)] if given else list(_headers(lines[:start], dialect))
-    scored = [(_recognised(names := _open_names(title, shape)), names) for title in titles]
-    score, names = max(reversed(scored), key=lambda pair: pair[0], default=(0, []))
-    filled = mode(len(trimmed(row)) for row in sample)
-    if not score:
-        is_named = any(len(other) == filled for _, other in scored)
-        names = guess_names([row[:filled] for row in sample], dialect, is_named or bool(given))
-    _check_width(names, sample, filled, dialect)
+    return shape, [shape.open_out(row) for row in rows] if any(shape.tuples) else rows
+
+
+def _padded(
+    shape: Shape, names: list[str], above: Sequence[str], sample: list[list[str]], is_guessed: bool
+) -> Header:
     names = names + [""] * (sum(shape.sizes) - len(names))
     padded = [row + [""] * (len(names) - len(row)) for row in sample]
-    return Header(shape, names, list(lines[:start]), padded, is_guessed=not score)
+    return Header(shape, names, list(above), padded, is_guessed)
 
 
 def _first_row(lines: Sequence[str], dialect: Dialect) -> int:
@@ -92,7 +126,7 @@ def _first_row(lines: Sequence[str], dialect: Dialect) -> int:
     start = min(alike)
     for i in reversed(range(min(start + 10, len(lines)))):
         names = _names_in(lines[i], dialect)
-        is_header = not any(map(dialect.is_numeric, names)) and _recognised(names, tuples=True)
+        is_header = not any(map(dialect.is_numeric, names)) and count_recognised(names, tuples=True)
         if is_header and i < max(alike) and 2 * len(names) > width:
             if i > start and lines[i] in lines[:start]:
                 continue  # the header again
@@ -122,12 +156,15 @@ def _spanned(left: str, name: str) -> str:
     return name or left
 
 
-def _recognised(names: Sequence[str], tuples: bool = False) -> int:
+def count_recognised(names: Sequence[str], tuples: bool = False) -> int:
     """How many pose and signal columns a header names. With `tuples`, a name may be a tuple's."""
     groups = find_groups([*names, *(f"{name} 0" for name in names if tuples)])
-    owners = {group.owner for group in groups}
-    details = sum(len(group.parts) + bool(group.unit) + bool(group.quantity) for group in groups)
-    return details + len(owners) + len(find_signals(names))
+    roles = {role_of(group.owner) for group in groups if group.is_whole} - {NO_WEARER}
+    details = sum(
+        len(group.parts) * (1 + group.is_whole) + bool(group.unit) + bool(group.quantity)
+        for group in groups
+    )
+    return details + len(roles) + len(find_signals(names))
 
 
 def _example_tuple(cells: Sequence[str]) -> Packed | None:
@@ -172,8 +209,6 @@ def _parts_of(packed: Packed, name: str) -> list[str]:
     order = re.search(r"xyzw|wxyz", name.lower())
     if order and len(packed.items) == 4:
         return list(order[0])
-    if len(packed.items) > 4:
-        return ["list"] * len(packed.items)
     return [str(i) for i in range(len(packed.items))]
 
 

@@ -1,0 +1,435 @@
+"""Settles the axes, units and order of a table's poses: declared, recognised, or asked for.
+
+A convention is recognised by a name or style that only one maker has, or by a test of the motion
+with a clear margin. Nothing comes from a file's name or title.
+"""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from sealegs.base.arrays import Floats
+from sealegs.base.conventions import AXES, METRES_PER_UNIT
+from sealegs.base.errors import DataError
+from sealegs.firmware_io.delimited.dialect import Packed
+from sealegs.firmware_io.recordings.logs.findings import Findings
+from sealegs.firmware_io.recordings.logs.layout import Layout
+from sealegs.firmware_io.recordings.logs.poses.motion_clues import (
+    Neck,
+    changes,
+    median_rates,
+    neck_of,
+    rotated,
+    tilt,
+    turns_about_y,
+    uprightness,
+)
+from sealegs.firmware_io.recordings.logs.poses.reading import Columns, Reading
+from sealegs.firmware_io.recordings.logs.tracks import Track
+from sealegs.firmware_io.recordings.options import CHOICES
+
+AGREEMENT = 0.2  # with a neck, above which the motion is evidence
+_STRONG_AGREEMENT = 0.7  # no other axes need be tried
+_MARGIN = 0.12
+_UPRIGHT = 0.5
+_CANDIDATE_AXES = ("openxr", "unity", "ros", "unreal", "flock")
+_FACINGS = {"tum": ("", "z,-y"), "aria": ("z,-x",)}  # these log a camera's axes, in ROS's world
+_USUAL_UNIT = {"unreal": "cm", "opentrack": "cm", "flock": "in"}
+_UNIT_NAMES = {
+    "m": "metres",
+    "cm": "centimetres",
+    "mm": "millimetres",
+    "in": "inches",
+    "ft": "feet",
+}
+_ORDER_OPTIONS = ("quaternion", "euler", "matrix")
+_NECK_M, _HEIGHT_M = (0.015, 1.2), (0.8, 2.2)
+# What is believed of a unit that is only usual, and of one that was declared.
+_MAX_MPS, _MAX_MPS2 = (40.0, 400.0), (6.0, 50.0)
+_SAME_RAD = 0.05
+
+
+class Conventions:
+    """Works from rows of the first track, taken a stride apart at times `t`."""
+
+    def __init__(self, layout: Layout, findings: Findings, t: Floats, columns: Columns) -> None:
+        self._layout, self._findings, self._options = layout, findings, findings.options
+        self._t, self._columns, self._track = t, columns, layout.tracks[0]
+        self._groups = [group for track in layout.tracks for group in track.groups]
+        self._rotations = [group for group in self._groups if group.form != "position"]
+        self._printer = _printer([packed for packed in layout.header.shape.tuples if packed])
+        self._has_neck = self._track.role == "head" and len(self._track.groups) == 2
+        self._scores: dict[Reading, tuple[bool, Neck]] = {}
+
+    def settle(self) -> Reading:
+        self._ask_for_strange_units()
+        reading = self._rotation_reading(self._axes())
+        reading = replace(reading, units=self._units(reading))
+        if self._track.role == "head" and not (self._is_upright(reading) or self._layout.is_plain):
+            self._ask_for_facing(reading)
+        return reading
+
+    def _poses(self, reading: Reading, track: Track | None = None) -> Floats:
+        return reading.poses(track or self._track, self._columns, len(self._t))
+
+    def _score(self, reading: Reading) -> tuple[bool, Neck]:
+        if reading not in self._scores:
+            poses = self._poses(reading)
+            neck = neck_of(poses) if self._has_neck else Neck(0.0, 0.0)
+            self._scores[reading] = not len(poses) or uprightness(poses) > _UPRIGHT, neck
+        return self._scores[reading]
+
+    def _is_upright(self, reading: Reading) -> bool:
+        return self._score(replace(reading, units="m"))[0]
+
+    def _leaders(self, readings: Sequence[Reading]) -> tuple[list[Reading], bool]:
+        """The upright readings that best show a neck, and whether they do show one."""
+        readings = list(filter(self._is_upright, readings)) or list(readings)
+        agreements = {reading: self._score(reading)[1].agreement for reading in readings}
+        if (best := max(agreements.values())) <= AGREEMENT:
+            return readings, False
+        return [reading for reading in readings if agreements[reading] > best - _MARGIN], True
+
+    def _readings(self, axes: str) -> list[Reading]:
+        """Every way to read the rotations that is still open."""
+        options = self._options
+        orders: tuple[str, ...] = ("",)
+        if group := next((group for group in self._rotations if group.is_unordered), None):
+            given, orders = getattr(options, group.form), CHOICES[group.form]
+            orders = (given,) if given else orders[:1] if self._printer == "unity" else orders
+        facings = (
+            (options.facing,) if options.facing else _FACINGS.get(self._layout.maker or "", ("",))
+        )
+        ways = product(orders, self._angle_units(), facings)
+        return [Reading(axes, *way, options.rotation_order or "") for way in ways]
+
+    def _angle_units(self) -> tuple[str, ...]:
+        groups = [g for g in self._rotations if g.form == "euler" and not g.unit]
+        if (
+            self._options.angle_unit
+            or not groups
+            or self._printer
+            or self._layout.maker in _USUAL_UNIT
+        ):
+            return (self._options.angle_unit or "deg",)
+        angles = np.nan_to_num([self._columns(i) for g in groups for i in g.parts.values()])
+        sizes = np.sort(np.quantile(abs(angles), 0.99, axis=1)) if angles.size else np.zeros(1)
+        # Only yaw can pass a full turn in radians, and only where it is summed up.
+        if not sizes.any() or (sizes[-1] > 6.3 and not 0 < sizes[:-1].max(initial=0) < 1.6):
+            return ("deg",)
+        steps = abs(np.diff(angles))
+        has_wraps = (abs(steps - 2 * np.pi) < 0.5).any() and not (abs(steps - np.pi) < 2).any()
+        return ("rad",) if sizes[-1] <= 6.3 and has_wraps else ("deg", "rad")
+
+    def _axes(self) -> str:
+        findings, maker = self._findings, self._layout.maker
+        hints = (
+            (self._options.axes, findings.grounds_for("axes")),
+            ("openxr" if self._layout.is_plain else None, "the plain table's"),
+            (
+                "ros" if maker in _FACINGS else maker,
+                "as in the C-RNN paper" if self._layout.header.is_guessed else "from the names",
+            ),
+            (self._printer, "from the style of the cells"),
+            ("unity" if self._has_unity_angles() else None, "from angles of 0-360"),
+        )
+        axes, grounds = next((hint for hint in hints if hint[0]), (None, ""))
+        is_open_to_doubt = (
+            axes in ("unity", "unreal", "openxr", "ros") and not self._layout.is_plain
+        )
+        if not axes or (is_open_to_doubt and self._has_neck and not self._is_borne_out(axes)):
+            axes, grounds = self._axes_by_motion(axes, grounds)
+        findings.note("axes", f"{axes} axes", grounds, axes=None if grounds == "assumed" else axes)
+        return axes
+
+    def _is_borne_out(self, axes: str) -> bool:
+        return any(self._score(r)[1].agreement > _STRONG_AGREEMENT for r in self._readings(axes))
+
+    def _axes_by_motion(self, hinted: str | None, grounds: str) -> tuple[str, str]:
+        printer, self._printer = self._printer, None  # Python prints tuples as Unity does
+        leaders, is_evident = self._leaders(
+            [r for axes in _CANDIDATE_AXES for r in self._readings(axes)]
+        )
+        shown = {reading.axes for reading in leaders}
+        likeliest = max(
+            leaders,
+            key=lambda r: (self._stands(r, _USUAL_UNIT.get(r.axes, "m")), r.axes == "unity"),
+        )
+        if hinted and not (
+            is_evident and hinted not in shown and self._may_overrule(hinted, grounds, likeliest)
+        ):
+            self._printer = printer
+            return hinted, grounds
+        if grounds == "given":
+            cause = (
+                f"with {hinted} axes its head would be on its side, at no height that a head has"
+            )
+        elif is_evident and shown in ({"openxr"}, {"unity"}):
+            return shown.pop(), "from the motion"
+        elif self._is_the_same_in_a_mirror():
+            return "openxr", "assumed"
+        else:  # where z is up, the motion is the same whether y is left or right
+            cause = "neither its names nor its motion show whose axes it uses"
+        return self._findings.ask("axes", cause, likeliest.axes), ""
+
+    def _may_overrule(self, hinted: str, grounds: str, other: Reading) -> bool:
+        """What was declared is only questioned if another axis is plainly the vertical."""
+        if self._layout.maker in (*_FACINGS, "ros"):
+            return False
+        if not self._options.axes:
+            return True
+        stands = [
+            any(self._stands(replace(other, axes=axes), u) for u in ("m", "cm", "mm"))
+            for axes in (hinted, other.axes)
+        ]
+        return (
+            grounds == "given"
+            and AXES[hinted].order != AXES[other.axes].order
+            and stands == [False, True]
+        )
+
+    def _is_the_same_in_a_mirror(self) -> bool:
+        """Speed, turn rate and time in the headset are, as long as y is up."""
+        if self._track.position and self._track.role != "rig":
+            return False
+        poses = self._poses(self._leaders(self._readings("openxr"))[0][0])
+        _, spread_y, spread_z = np.ptp(poses[:, :3], axis=0) if len(poses) else (0, 0, 0)
+        return turns_about_y(poses) and bool(spread_y <= 2 * spread_z or not spread_y)
+
+    def _has_unity_angles(self) -> bool:
+        """Only Unity reports a level head's pitch and roll as near 360, or barely under 0."""
+        group = self._track.rotation
+        if not group or group.form != "euler" or not group.is_whole or not len(self._t):
+            return False
+        angles = np.column_stack([self._columns(i) for i in group.parts.values()])
+        wrapped = int((angles.max(axis=0) > 180).sum())
+        return bool(angles.min() > -0.01 and angles.max() <= 360 and wrapped >= 2)
+
+    def _rotation_reading(self, axes: str) -> Reading:
+        findings = self._findings
+        leaders, is_evident = self._leaders(self._readings(axes))
+        reading, group = leaders[0], next(iter(self._rotations), None)
+        if group is None:
+            return reading
+        is_unit_open = len(self._angle_units()) > 1
+        if is_unit_open and not (
+            is_evident
+            and len({r.angle_unit for r in leaders}) == 1
+            and not self._may_lack_w(reading)
+        ):
+            unit = findings.ask(
+                "angle_unit", "its angles are small enough to be degrees or radians", "rad"
+            )
+            leaders = [r for r in leaders if r.angle_unit == unit] or leaders
+        unordered = next((group for group in self._rotations if group.is_unordered), None)
+        if unordered and any(
+            self._differ(leaders[0], other) for other in leaders if other.order != leaders[0].order
+        ):
+            findings.ask(
+                unordered.form,
+                "the parts of its rotations have no names, and either order fits",
+                leaders[0].order,
+            )
+        reading = self._with_rotation_order(leaders[0])
+        kinds = {
+            "quaternion": "quaternions",
+            "matrix": "matrices",
+            "euler": f"angles in {group.unit or reading.angle_unit}",
+        }
+        orders = [
+            f" as {reading.order}" if unordered else "",
+            f", turned in the order {reading.rotation_order}" if reading.rotation_order else "",
+        ]
+        is_tested = is_unit_open or len({r.order for r in self._readings(axes)}) > 1
+        answers: dict[str, str | None] = {unordered.form: reading.order} if unordered else {}
+        answers |= (
+            {"angle_unit": reading.angle_unit} if group.form == "euler" and not group.unit else {}
+        )
+        answers |= {"rotation_order": reading.rotation_order or None}
+        findings.note(
+            "rotations",
+            kinds[group.form] + "".join(orders),
+            "from the motion" if is_tested else "",
+            **answers,
+        )
+        if reading.facing:
+            grounds = "given" if self._options.facing else "a camera's"
+            findings.note(
+                "facing",
+                "the head faces {} with {} up".format(*reading.facing.split(",")),
+                grounds,
+                facing=reading.facing,
+            )
+        return reading
+
+    def _may_lack_w(self, reading: Reading) -> bool:
+        """Three parts of a quaternion look like small angles in radians."""
+        group = self._track.rotation
+        if not (group and reading.is_lettered(group) and group.quantity == "rotation"):
+            return False
+        return bool(sum(self._columns(i) ** 2 for i in group.parts.values()).max() <= 1.001)  # type: ignore[union-attr]
+
+    def _with_rotation_order(self, reading: Reading) -> Reading:
+        """Right-handed programs disagree. A head rolls little, which the wrong order hides."""
+        group, other = self._track.rotation, replace(reading, rotation_order="xyz")
+        is_open = reading.axes in ("openxr", "ros") and not reading.rotation_order
+        if not (is_open and group and reading.is_lettered(group) and self._differ(reading, other)):
+            return reading
+        usual = "yxz" if reading.axes == "openxr" else "zyx"
+        tilts = {usual: tilt(self._poses(reading)), "xyz": tilt(self._poses(other))}
+        order = min(tilts, key=tilts.__getitem__)
+        if 1.3 * tilts[order] > max(tilts.values()) and not self._findings.is_open(
+            "axes", "angle_unit"
+        ):
+            self._findings.ask(
+                "rotation_order",
+                "its angles about x, y and z may be applied in more than one order",
+                order,
+            )
+        return replace(reading, rotation_order=order)
+
+    def _differ(self, one: Reading, other: Reading) -> bool:
+        pairs = np.stack([self._poses(one), self._poses(other)], axis=1).reshape(-1, 7)
+        return bool(len(pairs)) and bool(np.quantile(changes(pairs)[::2, 1], 0.95) > _SAME_RAD)
+
+    def _ask_for_facing(self, reading: Reading) -> None:
+        findings = self._findings
+        has_rig = self._layout.tracks[-1].role == "rig"  # which may fly, and take the head along
+        if (
+            self._options.facing
+            or has_rig
+            or findings.is_open("axes", "angle_unit", *_ORDER_OPTIONS)
+        ):
+            return
+        axes, poses = AXES[reading.axes], self._poses(replace(reading, facing=""))
+        up = rotated(poses[:, 3:] * (-1, -1, -1, 1), np.array([0.0, 1, 0])).mean(axis=0)
+        ways = {
+            f"{'-' if sign * axes.signs[i] < 0 else ''}{'xyz'[axes.order[i]]}": sign * up[i]
+            for i in range(3)
+            for sign in (1, -1)
+        }
+        top = max(ways, key=ways.__getitem__)
+        facings = [f"{way},{top}" for way in ways if way[-1] != top[-1]]
+        likeliest = max(
+            facings, key=lambda f: self._score(replace(reading, facing=f, units="m"))[1].agreement
+        )
+        lean_deg = np.degrees(np.arccos(np.clip(up[1], -1, 1)))
+        cause = f"its head would be {lean_deg:.0f} degrees from upright"
+        advice = (
+            "If the axes are right, say which of the sensor's own point forward and up with "
+            "--facing; also for someone lying down"
+        )
+        findings.ask("facing", cause, likeliest, advice)
+
+    def _ask_for_strange_units(self) -> None:
+        for group in self._groups:
+            option = {"position": "units", "euler": "angle_unit"}.get(group.form)
+            if option and group.strange_unit and not getattr(self._options, option):
+                self._findings.ask(
+                    option, f"its column {group.name} is in an unknown unit, {group.strange_unit}"
+                )
+
+    def _stands(self, reading: Reading, unit: str) -> bool:
+        """Whether the head is as high as it would be above a floor."""
+        heights = self._poses(replace(reading, units=unit))[:, 1]
+        is_head = self._track.role == "head" and bool(len(heights))
+        return is_head and bool(_HEIGHT_M[0] < np.median(heights) < _HEIGHT_M[1])
+
+    def _units(self, reading: Reading) -> str:
+        findings = self._findings
+        if not (track := next((track for track in self._layout.tracks if track.position), None)):
+            return "m"
+        assert track.position
+        usual = _USUAL_UNIT.get(reading.axes, "m")
+        declared = (
+            (track.position.unit, "named"),
+            (self._options.units, findings.grounds_for("units")),
+            ("m" if self._layout.is_plain else None, ""),
+            (usual if self._printer else None, f"usual in {reading.axes}"),
+        )
+        units, grounds = next((pair for pair in declared if pair[0]), (None, ""))
+        fault = self._fault(
+            replace(reading, units=units or usual), track, is_declared=bool(grounds)
+        )
+        has_floor = (
+            reading.axes not in ("flock", "opentrack") and self._layout.tracks[-1].role != "rig"
+        )
+        standing = [
+            unit
+            for unit in ("m", "cm", "mm")
+            if has_floor
+            and self._stands(reading, unit)
+            and not self._fault(replace(reading, units=unit), track, False)
+        ]
+        if self._layout.is_plain and not standing:  # it may be a flight
+            fault = self._fault(replace(reading, units=units or usual), track, is_declared=True)
+        if not units and fault and standing:
+            units, grounds, fault = standing[0], "from the head's height and motion", None
+        elif not units and standing and standing != [usual]:
+            fault = "be far above the floor" if usual == "m" else "be on the floor"
+        if fault and track.position.unit:
+            raise DataError(
+                f"in {units}, as its names say, its {track.role} would {fault}. Correct the names."
+            )
+        if fault:
+            likeliest = standing or [
+                u
+                for u in METRES_PER_UNIT
+                if not self._fault(replace(reading, units=u), track, False)
+            ]
+            units = findings.ask(
+                "units",
+                f"in {units or usual} its {track.role} would {fault}",
+                next(iter(likeliest), usual),
+            )
+        grounds = (
+            grounds
+            if units
+            else "from the head's height"
+            if standing
+            else f"usual in {reading.axes}"
+        )
+        units = units or usual
+        findings.note(
+            "units",
+            f"positions in {_UNIT_NAMES[units]}",
+            grounds,
+            units=None if track.position.unit else units,
+        )
+        return units if units in METRES_PER_UNIT else usual
+
+    def _fault(self, reading: Reading, track: Track, is_declared: bool) -> str | None:
+        """What a body could not do, if its positions were in that unit."""
+        poses = self._poses(reading, track)
+        is_known = np.isfinite(poses).all(axis=1)
+        speed, acceleration = median_rates(self._t[is_known], poses[is_known, :3])
+        neck = neck_of(poses) if self._has_neck else Neck(0.0, 0.0)
+        if (
+            neck.agreement > AGREEMENT
+            and not (0 if is_declared else _NECK_M[0]) < neck.length < _NECK_M[1]
+        ):
+            return f"turn about a neck {neck.length:.2g} m long"
+        if self._findings.is_open("time_unit", "rate_hz") or (
+            self._layout.is_plain and track.role == "rig"
+        ):
+            return None
+        is_declared |= neck.agreement > AGREEMENT  # which has just borne the unit out
+        if speed > _MAX_MPS[is_declared]:
+            return f"move at {speed:.0f} m/s"
+        if acceleration > _MAX_MPS2[is_declared] + speed / 2 and track.role == "head":
+            return f"shake at {acceleration:.0f} m/s^2"
+        return None
+
+
+def _printer(tuples: Sequence[Packed]) -> str | None:
+    """The engine whose ToString wrote these: Unreal labels the parts, Unity fixes the decimals."""
+    if any(re.fullmatch("[XP]=", packed.gaps[0]) for packed in tuples):
+        return "unreal"
+    is_unity = all(
+        packed.gaps[0] == "(" and len({len(item.partition(".")[2]) for item in packed.items}) == 1
+        for packed in tuples
+    )
+    return "unity" if tuples and is_unity else None

@@ -1,0 +1,1 @@
+"""A table's text: its header, and its rows as numbers."""
