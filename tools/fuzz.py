@@ -161,6 +161,18 @@ def _tables(poses: Any) -> list[bytes]:
             '2024-05-01T10:00:00.{ms:03}Z,"({:.2f}, {:.2f}, {:.2f})","({}, {}, {}, {})"',
         ),
         table("time_ms\tx\ty\tz\tyaw\tpitch\troll\treport", "{ms}\t" + numbers.replace(",", "\t")),
+        table("time,device,x,y,z,qx,qy,qz,qw", "{t:.4f},HMD," + numbers),
+        table("time," + ",".join(f"m{i}" for i in range(12)), "{t:.4f},1,0,0,{},0,1,0,{},0,0,1,{}"),
+        table(
+            "",
+            '{{"time": {t:.4f}, "head": {{"position": [{}, {}, {}], "quat": [{}, {}, {}, {}]}}}}',
+        ),
+        table(
+            "Format Version,1.23,Rotation Type,XYZ,Length Units,Meters\n\n"
+            + "".join(f",{f',{name}' * 3}\n" for name in ("Rigid Body", "Head", "Position"))
+            + "Frame,Time,X,Y,Z",
+            "{ms},{t:.4f},{},{},{}",
+        ),
     ]
 
 
@@ -215,6 +227,9 @@ def targets() -> dict[str, Target]:
     return found | {
         "address": Target([url.encode() for url in _TRACKERS], mutate_bytes, _parse_address),
         "table": Target(_tables(poses), mutate_bytes, read),
+        "undeclared-table": Target(
+            _tables(poses), mutate_bytes, partial(_read_recording, ReadOptions())
+        ),
         "small-table": Target(_tables(poses), mutate_bytes, read_cells),
         "model": Target([(SHIPPED / "default.tflite").read_bytes()], mutate_model, _read_model),
         "profile": Target([Pipeline().save_profile()], mutate_bytes, _read_profile),

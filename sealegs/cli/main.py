@@ -5,6 +5,8 @@ status. Only the one that is called gets imported, and it imports anything heavy
 """
 
 import argparse
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -54,6 +56,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv) or ["--help"]
     # BLAS threads only cost start-up time here, and cores that the VR app wants.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports make many lasting objects, which the collector would go over again and again.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     args = _parser(words[0]).parse_args(words)
     with safe_streams(words, is_live=words[0] in _LIVE_COMMANDS):
         return _run(args)

@@ -64,7 +64,7 @@ def cases() -> dict[str, tuple[object, ...]]:
         for size, minutes in (("2 min", 2), ("10 h", 600)):
             found[f"{command}, {size}"] = (command, recording(minutes), *flags)
     quest = unpacked("quest-head")
-    found["replay, 168 Quest logs"] = ("replay", *quest.glob("*/VRData/*/*/*.csv"))
+    found["replay, 168 Quest logs"] = ("replay", quest)
     model = ("-o", FOLDER / "out.tflite", "--overwrite")
     cohort = FOLDER / "cohort"
     found["simulate, 16 x 1 min"] = (
@@ -101,6 +101,10 @@ def main() -> None:
         if name.startswith(wanted):
             first = cost(*words)  # may have had to compile
             rows.append([name, *(min(first, cost(*words)) if first[0] < 30 else first)])
+    if "replay, 10 h".startswith(wanted):
+        started_s = time.monotonic()
+        np.loadtxt(recording(600), delimiter=",", skiprows=1)
+        rows.append(["np.loadtxt alone, 10 h", time.monotonic() - started_s, None])
     print(aligned(rows, numeric=True))
     for minutes in (2, 60):
         print(f"Pipeline.push_pose, {minutes} min: {api_us_a_frame(minutes):.2f} us a frame")

@@ -1,6 +1,5 @@
 """OptiTrack Motive's CSV export. Its rigid bodies and bones are poses, and its markers are not."""
 
-import csv
 from functools import partial
 from pathlib import Path
 
@@ -11,18 +10,19 @@ from sealegs.firmware_io.recordings.logs.vocabulary import LENGTH_UNITS
 from sealegs.firmware_io.recordings.options import CHOICES, ReadOptions
 
 _MAX_HEADER_LINES = 20
+_KINDS = frozenset(("rigid body", "rigid body marker", "bone", "bone marker", "marker"))
 
 
 def open_motive(path: Path) -> Source:
     lines = next(read_chunks(path)).split("\n")
     dialect = sniff_file(path, lines)
-    rows = list(csv.reader(lines[:_MAX_HEADER_LINES], delimiter=dialect.separator))
-    settings = {
-        key.lower(): value.lower() for key, value in zip(rows[0][::2], rows[0][1::2], strict=False)
-    }
-    last = next((i for i, row in enumerate(rows) if row and row[0].lower() == "frame"), 0)
-    described = [row for row in rows[1 : last + 1] if any(row)]
-    if len(described) < 4:
+    rows = [[cell.lower() for cell in dialect.split(line)] for line in lines[:_MAX_HEADER_LINES]]
+    first = next((row for row in rows if row[:1] == ["format version"]), [])
+    settings = dict(zip(first[::2], first[1::2], strict=False))
+    top = next((i for i, row in enumerate(rows) if not _KINDS.isdisjoint(row)), 0)
+    last = next((i for i, row in enumerate(rows) if row[:1] == ["frame"]), 0)
+    described = [cells for line in lines[top : last + 1] if any(cells := dialect.split(line))]
+    if len(described) < 4 or not top:
         raise DataError(f"{path} lacks Motive's rows of names. Export it again with its header.")
     # In local space a bone's pose is relative to its parent.
     posed = (

@@ -67,7 +67,7 @@ def _open(path: Path, options: ReadOptions) -> Source:
         if re.match(rb'\{"type": "hello"', start):
             raise NotARecording(f"{path} is an event log. Read it with `sealegs events`.")
         return open_json(path)
-    if re.match(rb'"?format version"?[,;\t]', start, re.I):
+    if re.search(rb'^[" ]*format version[" ]*[,;\t].*length units', start, re.I | re.M):
         return open_motive(path)
     for name, mark in _OTHERS.items():
         if re.match(mark, start, re.S):

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from sealegs.base.errors import NotARecording
+from sealegs.base.errors import DataError, NotARecording
 from sealegs.firmware_io.recordings.logs import vocabulary as known
 from sealegs.firmware_io.recordings.logs.clocks.time_column import Timing, find_timing
 from sealegs.firmware_io.recordings.logs.columns import (
@@ -55,6 +55,7 @@ class Layout:
         self.header, self._findings, self._uses = header, findings, findings.options.uses
         names = [name if self._holds_numbers(i) else "" for i, name in enumerate(header.names)]
         lowered = [name.lower() for name in names]
+        self._refuse_unreadable_parts(names)
         self.signals = find_signals(names)
         for signal in self._uses.keys() & SIGNALS:
             self.signals.pop(signal, None)
@@ -142,6 +143,18 @@ class Layout:
     def _pointed(self, name: str) -> int | None:
         wanted = self._uses[name]
         return None if wanted == "-" else pointed_columns(wanted, self.header.names)[0]
+
+    def _refuse_unreadable_parts(self, numeric_names: list[str]) -> None:
+        """Leaving such a column out would quietly drop the rest of its position too."""
+        for group in [] if all(numeric_names) else find_groups(self.header.names):
+            bad = [column for column in group.parts.values() if not numeric_names[column]]
+            is_wanted = role_of(group.owner) in ("head", "rig") or not group.owner
+            if is_wanted and group.is_whole and 0 < len(bad) < len(group.parts):
+                cell = max(self.header.cells(bad[0])[:50], key=len)
+                raise DataError(
+                    f"its column {self.header.names[bad[0]]} holds {cell[:30]!r}, which is no "
+                    "number. Write it like -1.5."
+                )
 
     def _holds_numbers(self, column: int) -> bool:
         cells = [cell for cell in self.header.cells(column)[:50] if cell.lower() not in BLANKS]

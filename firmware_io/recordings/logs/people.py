@@ -40,11 +40,11 @@ class People:
         self.by_wearer: dict[int, str] = {}
         self._numbers: dict[str, float] = {}  # by `participant_key`
         self._names: list[str] = []
-        self._wearer, self._is_fresh = 0, True
+        self._wearer, self._is_fresh = 0, False
         self.number_of = lru_cache(1024)(self._number_of)
 
     def restart(self) -> None:
-        self.by_wearer, self._wearer, self._is_fresh = {}, 0, True
+        self.by_wearer, self._wearer, self._is_fresh = {}, 0, False
 
     def starts(self, numbers: Floats, ends: Flags, restarts: Flags) -> Flags:
         """The rows in which someone else begins. A blank is the same person as the row above.

@@ -140,8 +140,15 @@ class Table:
     ) -> Samples:
         """End each person's samples where someone else is named, or the clock restarts."""
         column, nobody = self._layout.participant_column, np.zeros(len(rows), bool)
+        if (
+            column is None
+            and Kind.NEW_WEARER not in self._layout.events
+            and not rows[:, RESTART].any()
+        ):
+            return samples
         ends = next((present for kind, present, _ in parts if kind == Kind.NEW_WEARER), nobody)
         numbers = np.full(len(rows), np.nan) if column is None else self._rows.columns(rows)(column)
+        numbers = np.where(np.isfinite(rows[:, TIME]), numbers, np.nan)  # as in a row of totals
         if not (starts := self._rows.people.starts(numbers, ends, rows[:, RESTART] > 0)).any():
             return samples
         counts = np.sum([present for _, present, _ in parts], axis=0)

@@ -137,7 +137,9 @@ def motive(bodies, rotation="Quaternion"):
     ids=["named", "alone"],
 )
 def test_motive(tmp_path, bodies, rotation):
-    samples = samples_of(tmp_path / "take.csv", motive(bodies, rotation))
+    text = motive(bodies, rotation)
+    resaved = "sep=;\n" + text.replace(",", "; ").replace(".", ",")
+    samples = samples_of(tmp_path / "take.csv", resaved if rotation == "XYZ" else text)
     assert len(samples) == len(T)
     assert_poses(samples)
 

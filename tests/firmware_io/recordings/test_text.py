@@ -133,3 +133,13 @@ def test_memory_does_not_grow_with_the_file(tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] < 1.2 * peaks[0]
+
+
+def test_a_column_of_a_pose_that_is_no_number_is_named(tmp_path):
+    with pytest.raises(DataError, match=r"column z holds '0.\d+-'"):
+        read(tmp_path, table_text(HEADER, [T, *abs(POSES).T], "{},{},{},{}-,{},{},{},{}"))
+
+
+def test_a_row_of_totals_is_no_participant(tmp_path):
+    _, samples = read(tmp_path, "participant,t,speed\nP1,0,1\nP1,1,1\nTotal,,2\n")
+    assert Kind.NEW_WEARER not in samples["kind"]

@@ -27,7 +27,7 @@ def steadied(
     last, offset_s, held = np.nan, 0.0, None
     blocks = iter(blocks)
     while (block := next(blocks, None)) is not None or held is not None:
-        rows = np.concatenate([part for part in (held, block) if part is not None])
+        rows = np.concatenate([part.T for part in (held, block) if part is not None], axis=1).T
         timed = np.flatnonzero(np.isfinite(rows[:, 0]))
         t = rows[timed, 0]
         before, after = np.append(last, t)[:-1], np.append(t, np.nan)[1:]

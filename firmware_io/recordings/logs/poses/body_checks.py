@@ -57,8 +57,8 @@ def check_roles(
     `motions` are the first track's, and those of the others that are unnamed.
     """
     track, (t, poses) = layout.tracks[0], motions[0]
-    poses = poses[strided(t)]
-    has_neck = len(track.groups) == 2 and neck_of(poses).agreement > AGREEMENT
+    t, poses = t[strided(t)], poses[strided(t)]
+    has_neck = len(track.groups) == 2 and neck_of(t, poses).agreement > AGREEMENT
     nods = has_neck and rotated(poses[:, 3:], np.array([0.0, 0, -1]))[:, 1].std() > _NOD_SINE
     is_declared = layout.is_plain or "rig" in (*findings.options.uses, *findings.options.roles)
     if track.role == "rig" and nods and not is_declared:

@@ -78,7 +78,7 @@ class Conventions:
     def _score(self, reading: Reading) -> tuple[bool, Neck]:
         if reading not in self._scores:
             poses = self._poses(reading)
-            neck = neck_of(poses) if self._has_neck else Neck(0.0, 0.0)
+            neck = neck_of(self._t, poses) if self._has_neck else Neck(0.0, 0.0)
             self._scores[reading] = not len(poses) or uprightness(poses) > _UPRIGHT, neck
         return self._scores[reading]
 
@@ -406,7 +406,7 @@ class Conventions:
         poses = self._poses(reading, track)
         is_known = np.isfinite(poses).all(axis=1)
         speed, acceleration = median_rates(self._t[is_known], poses[is_known, :3])
-        neck = neck_of(poses) if self._has_neck else Neck(0.0, 0.0)
+        neck = neck_of(self._t, poses) if self._has_neck else Neck(0.0, 0.0)
         if (
             neck.agreement > AGREEMENT
             and not (0 if is_declared else _NECK_M[0]) < neck.length < _NECK_M[1]

@@ -42,10 +42,12 @@ def uprightness(poses: Floats) -> float:
     return float(np.sum(1 - 2 * (poses[:, 3] ** 2 + poses[:, 5] ** 2))) / max(len(poses), 1)
 
 
-def neck_of(poses: Floats) -> Neck:
-    # Second differences leave out steady walking.
-    expected = np.diff(rotated(poses[:, 3:], _NECK_TO_EYES), 2, axis=0)
-    seen = np.diff(poses[:, :3], 2, axis=0)
+def neck_of(t: Floats, poses: Floats) -> Neck:
+    def bends(values: Floats) -> Floats:
+        """Second differences, which leave out steady travel even where strides are uneven."""
+        return np.diff(np.diff(values, axis=0) * (STRIDE_S / np.diff(t))[:, None], axis=0)
+
+    expected, seen = bends(rotated(poses[:, 3:], _NECK_TO_EYES)), bends(poses[:, :3])
     swing, distance = np.linalg.norm(expected, axis=1), np.linalg.norm(seen, axis=1)
     turning = (swing > max(_MIN_SWING / 5, np.median(swing) if len(swing) else 0)) & (distance > 0)
     if turning.sum() < _MIN_STRIDES:
