@@ -53,7 +53,7 @@ class Targets:
         targets = [*targets, "-"] if not targets or (watched and live) else targets
         # Ports and sockets open first, since they may fail, and no file is to be replaced then.
         for target in sorted(dict.fromkeys(targets), key=lambda target: "://" not in target):
-            if target == "-" and (watched or (readable and not targets)) and not as_json:
+            if target == "-" and (watched or (readable and not config.emit)) and not as_json:
                 self._view = view = TerminalView(in_place=live and watched)
                 self._openers[target] = partial(_text, view), self._standard_output
             else:

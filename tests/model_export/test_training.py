@@ -67,9 +67,9 @@ def test_the_card_tells_what_the_model_is(trained):
     assert "p01" not in json.dumps(card.details).lower()
 
 
-def test_an_existing_model_is_kept(cohort, trained, capsys):
+def test_an_existing_model_is_kept(cohort, trained, capfd):
     assert run("train", cohort, "-o", trained) == 1
-    assert "--overwrite" in capsys.readouterr().err
+    assert "--overwrite" in capfd.readouterr().err
 
 
 def test_without_an_effect_the_model_reports_the_base_rate(tmp_path):
@@ -80,9 +80,9 @@ def test_without_an_effect_the_model_reports_the_base_rate(tmp_path):
     assert not model.features.needs_position
 
 
-def test_a_file_is_scored_on_new_people_only(sealegs, cohort, trained, tmp_path, capsys):
+def test_a_file_is_scored_on_new_people_only(sealegs, cohort, trained, tmp_path, capfd):
     assert run("evaluate", cohort, "--model", trained) == 1
-    assert "trained on all of these people" in capsys.readouterr().err
+    assert "trained on all of these people" in capfd.readouterr().err
     others, copy = simulate(tmp_path / "others", seed=1), shutil.copy(trained, tmp_path)
     shutil.copy(cohort / "P07.csv", others / "P01_again.csv")
     done = sealegs("evaluate", others, "--model", copy, "--update-card", "--json")
@@ -92,10 +92,10 @@ def test_a_file_is_scored_on_new_people_only(sealegs, cohort, trained, tmp_path,
     assert replace(model, card=load_model(trained).card) == load_model(trained)
 
 
-def test_models_are_compared_repeatably_and_finished_fits_are_reused(cohort, tmp_path, capsys):
+def test_models_are_compared_repeatably_and_finished_fits_are_reused(cohort, tmp_path, capfd):
     words = ["evaluate", cohort, "--epochs", 8, "--json", "--cache", tmp_path / "cache"]
     assert run(*words, "--only", "time,svm,knn,tree,stream", "-o", tmp_path / "page.html") == 0
-    splits = json.loads(capsys.readouterr().out)["splits"]
+    splits = json.loads(capfd.readouterr().out)["splits"]
     models = splits["participant"]["models"]
     assert models["time"]["auc"]["value"] == 0.5
     assert models["stream"]["auc"]["interval"][0] > 0.8
@@ -105,7 +105,7 @@ def test_models_are_compared_repeatably_and_finished_fits_are_reused(cohort, tmp
 
     next((tmp_path / "cache").iterdir()).unlink()
     assert run(*words, "--only", "stream") == 0
-    printed = capsys.readouterr()
+    printed = capfd.readouterr()
     assert printed.err.count("epoch 1:") == 1
     for split, again in json.loads(printed.out)["splits"].items():
         assert again["models"]["stream"] == splits[split]["models"]["stream"]

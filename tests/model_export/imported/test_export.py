@@ -81,13 +81,13 @@ def lab(tmp_path_factory):
 
 
 @pytest.fixture
-def export(lab, tmp_path, capsys):
+def export(lab, tmp_path, capfd):
     """Run the command in this process, which has already paid for loading TensorFlow."""
 
     def run(words, status=0):
         with chdir(lab[0]):
             assert main(["export", "-o", str(tmp_path / "out.tflite"), *words.split()]) == status
-        out, err = capsys.readouterr()
+        out, err = capfd.readouterr()
         return err.splitlines()[-1] if status else out
 
     return run
