@@ -134,7 +134,7 @@ def _sense(dialect: Dialect, top: Sequence[str], body: Sequence[str]) -> float:
         width in (len(cells), len(trimmed(cells))) and not any(map(dialect.is_numeric, cells))
         for cells in map(dialect.split, top)
     )
-    return score + abs(score) + 1 if has_header else score
+    return score + 3 * abs(score) + 1 if has_header else score
 
 
 def _uses_decimal_comma(cells: Iterable[str]) -> bool:

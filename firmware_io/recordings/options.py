@@ -34,7 +34,7 @@ CHOICES = {
     "angle_unit": ("deg", "rad"),
     "quaternion": ("xyzw", "wxyz"),
     "euler": ("xyz", "ypr"),
-    "rotation_order": ("xyz", "xzy", "yxz", "yzx", "zxy", "zyx"),
+    "rotation_order": ("xyz", "xzy", "yxz", "yzx", "zxy", "zyx", "vector"),
     "matrix": ("rows", "columns"),
     "time_unit": (*SECONDS_PER_UNIT, *PACKED_UNITS),
     "head_space": ("tracking", "world"),

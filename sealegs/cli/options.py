@@ -17,7 +17,7 @@ _READ_HELP = {
     "angle_unit": "unit of Euler angles",
     "quaternion": "order of a quaternion whose parts have no names",
     "euler": "order of three angles that have no names: about x, y, z, or yaw, pitch, roll",
-    "rotation_order": "order in which angles about x, y and z apply, each about the turned axes",
+    "rotation_order": "order of angles about x, y and z, or vector for axis times angle",
     "matrix": "whether nine numbers give a rotation by rows or by columns",
     "report_zeros": "whether a rating of 0 means no answer",
     "time_unit": "unit of the time column (ticks are 100 ns)",

@@ -115,3 +115,9 @@ def test_a_failure_part_way_leaves_no_file(sealegs, tmp_path):
     source.write_text("t,speed\n" + rows + "1" * 100_000)
     assert "line of over" in sealegs("convert", source, "-o", tmp_path / "out.csv", status=1).stderr
     assert list(tmp_path.iterdir()) == [source]
+
+
+def test_a_wearer_can_be_picked_by_name(sealegs, tmp_path):
+    (table := tmp_path / "two.csv").write_text("t,speed,participant\n0,1,Ann\n1,1,\n2,5,Bo\n3,5,\n")
+    assert sealegs("convert", table, "-o", "-", "--wearer", "bo").stdout == "t,speed\n2,5\n3,5\n"
+    assert "0 Ann, 1 Bo" in sealegs("convert", table, "-o", "-", "--wearer", "Cy", status=1).stderr

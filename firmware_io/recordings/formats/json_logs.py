@@ -1,6 +1,7 @@
 """JSON and JSON Lines. The keys on the way to each value become its column's name."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -136,11 +137,10 @@ def _joined(series: list[tuple[str, list[Record]]]) -> list[Record]:
         return [record for _, records in series for record in records]
     keys = (key for key in series[0][1][0] if not TIMES.isdisjoint(words_of(key)))
     clock = next(keys, "")
+    roles = Counter(role_named(path) for path, _ in series)
+    owners = {p: role if roles[role := role_named(p)] == 1 and role else p for p, _ in series}
     rows = [
-        {
-            key if key == clock else f"{path.split()[-1] if path else ''} {key}": value
-            for key, value in record.items()
-        }
+        {key if key == clock else f"{owners[path]} {key}": value for key, value in record.items()}
         for path, records in series
         for record in records
     ]

@@ -30,6 +30,7 @@ from sealegs.firmware_io.recordings.logs.text.headerless import RECEIVERS, cycle
 from sealegs.firmware_io.recordings.logs.text.row_parser import BLANKS
 from sealegs.firmware_io.recordings.logs.tracks import (
     Track,
+    ask_for_other_half,
     best_track,
     cast,
     opened_blocks,
@@ -89,10 +90,16 @@ class Layout:
             )
         self.pose_columns = sorted({column for track in self.tracks for column in track.columns})
         worn = {group.owner for track in self.tracks for group in track.groups}
-        unworn = (
-            g for g in groups if g.is_whole and g.owner not in worn and self.maker != "opentrack"
-        )
+        unworn = [
+            g
+            for g in groups
+            if g.is_whole and g.owner not in worn and self.maker != "opentrack"
+            if set(self.pose_columns).isdisjoint(g.parts.values())
+        ]
         self.other_poses = list({group.owner: group.name for group in unworn}.values())
+        if self.tracks and self.tracks[0].role == "head" and not self.is_plain:
+            spare = [group for group in unworn if not role_of(group.owner)]
+            ask_for_other_half(self.tracks[0], spare, header, findings)
         is_paper = self.maker == "flock" and self._sensor_count == RECEIVERS
         self.timing: Timing = find_timing(
             header,

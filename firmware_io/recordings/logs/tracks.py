@@ -124,6 +124,36 @@ def pointed_track(track: Track, header: Header, findings: Findings) -> Track:
     return track
 
 
+def ask_for_other_half(
+    head: Track, spare: Sequence[Group], header: Header, findings: Findings
+) -> None:
+    """Half a pose is only believed if no `spare` group, nor any direction, could be the rest."""
+    form = "position" if head.rotation else "rotation"
+    if len(head.groups) != 1 or findings.options.uses.keys() & {"head", f"head.{form}"}:
+        return
+    candidates = [g for g in spare if g.quantity and (g.form == "position") == (form == "position")]
+    if form == "rotation":
+        named = [
+            name
+            if known.DIRECTIONS & words and not known.NOT_POSES & words - known.DIRECTIONS
+            else ""
+            for name in header.names
+            for words in [set(known.words_of(name))]
+        ]
+        for group in find_groups(named, any_owner=True):
+            lengths = np.linalg.norm(header.numbers(group.parts.values()), axis=1)
+            if (
+                group.is_whole
+                and np.mean(abs(lengths - 1) > _TOLERANCE if len(lengths) else 0) > 0.5
+            ):
+                candidates.append(group)
+    if candidates:
+        columns = ",".join(header.names[i] for i in candidates[0].parts.values())
+        cause = f"the head has no {form}, unless it is at {candidates[0].name}"
+        advice = f"Point at its columns with --use head.{form}=A,B,C, or give a dash for none"
+        findings.ask("use", cause, f"head.{form}={columns}", advice)
+
+
 def pointed_columns(wanted: str, names: Sequence[str]) -> list[int]:
     """Each word is a name, a pattern with *, the start of some names, or a number from 1."""
     lowered, columns = [" ".join(name.lower().split()) for name in names], []
@@ -179,9 +209,9 @@ def _groups_of(columns: list[int], header: Header, form: str) -> list[Group]:
     """By their names where those show the parts, and otherwise in the order given."""
     names = [name if i in columns else "" for i, name in enumerate(header.names)]
     groups = [g for g in opened_blocks(find_groups(names, any_owner=True), header) if g.is_whole]
-    if form == "rotation":
-        groups = [replace(g, quantity=g.quantity or "rotation") for g in groups]
-    if groups and (len(groups) > 1 or len(groups[0].parts) == len(columns)):
+    positions = sum(group.form == "position" for group in groups)
+    is_clear = positions <= (form != "rotation")
+    if groups and is_clear and (len(groups) > 1 or len(groups[0].parts) == len(columns)):
         return groups
     numbered = {str(n): column for n, column in enumerate(columns)}
     first = Group((), "block", header.names[columns[0]], numbered)

@@ -46,9 +46,11 @@ SPACES = _meanings(tracking="local relative tracking", world="world global")
 # These say nothing about whose pose it is.
 FILLERS = _set(
     "raw pose transform field main anchor xr vr ovr center centre eye data value space current c "
-    "rigid body node "
+    "rigid body node unit to "
     "unity unreal sensor receiver station tracker device s"
 )
+# Three numbers named so are a vector if their length is 1. Otherwise they may be angles.
+DIRECTIONS = _set("dir direction")
 # Columns with these words have x, y and z too, but are not the pose of the wearer or the rig.
 NOT_POSES = _set(
     "velocity vel speed acceleration accel acc accelerometer gyro gyroscope angular linear twist "
@@ -75,7 +77,7 @@ DEVICES = _set(
     "device sensor receiver station tracker node object name id role type source joint bird part"
 )
 EYES = _set("eye view")
-MATRICES = _set("m mat matrix r rot rotation pose transform tf elements")
+MATRICES = _set("m mat matrix r rot rotation pose transform tf elements absolute")
 
 # Whole names, less their units and "rig": the plain table's column, and the factor for a unit.
 SIGNALS = _meanings(

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from sealegs.base.conventions import participant_key
 from sealegs.base.errors import DataError
 from sealegs.base.writing import Output
 from sealegs.cli.options import add_read_arguments, check_files, read_options_from
@@ -24,7 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "-o", "--output", type=Path, required=True, help="the CSV file to write, or - for stdout"
     )
     parser.add_argument(
-        "--wearer", type=int, help="whose stream, in a file that holds several people"
+        "--wearer", help="whose stream, by number or name, in a file that holds several people"
     )
     parser.add_argument("--overwrite", action="store_true", help="replace the output if it exists")
     add_read_arguments(parser)
@@ -38,12 +39,23 @@ def run(args: argparse.Namespace) -> None:
     check_files(args, [Output(Path("/dev/stdout") if is_stdout else args.output, (".csv",))])
     recording = open_recording(args.file, read_options_from(args))
     log.info(f"{args.file}: {recording.description}")
-    blocks = _one_headset(recording, args.wearer)
+    blocks = _one_headset(recording, _number_of(recording, args.wearer))
     if is_stdout:
         stream_plain(sys.stdout.buffer, blocks, recording.contents)
     else:
         row_count = write_plain(args.output, blocks, recording.contents)
         log.info(f"Wrote {row_count} rows to {args.output}.")
+
+
+def _number_of(recording: "Recording", wearer: str | None) -> int | None:
+    if wearer is None or wearer.isdecimal():
+        return None if wearer is None else int(wearer[:9])
+    names = {number: recording.participants.get(number, "") for number, _ in recording.blocks()}
+    own = [n for n, name in names.items() if participant_key(name) == participant_key(wearer)]
+    if len(own) != 1:
+        listed = ", ".join(f"{number} {name}".strip() for number, name in names.items())
+        raise DataError(f"{recording.path} holds wearers {listed}. Give --wearer one number.")
+    return own[0]
 
 
 def _one_headset(recording: "Recording", chosen: int | None) -> Iterator["Samples"]:

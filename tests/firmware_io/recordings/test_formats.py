@@ -64,6 +64,17 @@ def test_json_lines_with_other_events_and_a_cut_end(tmp_path):
     assert_poses(samples_of(tmp_path / "log.jsonl.gz", gzip.compress(text.encode())))
 
 
+def test_json_series_are_named_by_any_key_above_them(tmp_path):
+    def series(poses):
+        rows = np.column_stack([T, poses]).tolist()
+        return {"poses": [dict(zip(NAMES, row, strict=True)) for row in rows]}
+
+    document = {"camera": series(POSES), "leftHand": series(HAND)}
+    samples = samples_of(tmp_path / "log", json.dumps(document))
+    assert_poses(samples)
+    assert_poses(samples, HAND, Kind.LEFT_HAND)
+
+
 def test_each_series_of_a_json_file_is_a_wearer(tmp_path):
     (path := tmp_path / "all.json").write_text(
         json.dumps({"a": DOCUMENTS["rows"], "b": DOCUMENTS["rows"]})

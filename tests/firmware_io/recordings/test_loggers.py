@@ -308,7 +308,7 @@ QUESTIONS = {
     ),
     "--angle-unit": (
         table_text("time,yaw,pitch,roll", [T, SWAY, SWAY, SWAY]),
-        {"angle_unit": "deg"},
+        {"axes": "unreal", "angle_unit": "deg"},
     ),
     "--quaternion": (
         table_text("time,q0,q1,q2,q3", [T, *STILL[3:]]),
@@ -489,3 +489,60 @@ def test_handedness_is_not_asked_where_it_makes_no_difference(tmp_path):
 def test_other_tables_are_not_recordings(tmp_path, text):
     with pytest.raises(NotARecording):
         read(tmp_path, text)
+
+
+def test_a_looping_frame_number_starts_no_new_wearer(tmp_path):
+    text = table_text("frame,x,y,z,qx,qy,qz,qw", [[i % 50 for i in FRAMES], *log.OPENXR])
+    _, samples = read(tmp_path, text, rate_hz=60)
+    assert len(samples) == len(T)
+    assert_poses(samples)
+
+
+@pytest.mark.parametrize(
+    ("names", "columns"),
+    [
+        (named("view_dir", "XYZ"), [-log.YAW, -log.PITCH, log.ROLL]),
+        (named("SmoothedQuat", "XYZW"), log.UNITY_QUATERNION),
+    ],
+)
+def test_a_rotation_under_another_name_is_never_dropped(tmp_path, names, columns):
+    header = f"time,{named('view_pos', 'XYZ')},{names}"
+    text = table_text(header, [T, *log.UNITY_POSITION, *columns])
+    with pytest.raises(OpenQuestions, match="no rotation, unless") as raised:
+        read(tmp_path, text, axes="unity")
+    table, samples = read(tmp_path, text, axes="unity", use=raised.value.words[1:])
+    assert_poses(samples)
+    assert "not used" not in table.description
+    assert_poses(read(tmp_path, text, axes="unity", use=[f"head=view_pos*,{names}"])[1])
+    assert "no rotation" in read(tmp_path, text, axes="unity", use=["head.rotation=-"])[0].holds
+
+
+def test_rotations_alone_are_never_mirrored(tmp_path):
+    turned = POSES * (0, 0, 0, 1, 1, 1, 1)
+    header = f"time,{named('HeadQ', 'XYZW')}"
+    with pytest.raises(OpenQuestions, match="--axes"):
+        read(tmp_path, table_text(header, [T, *log.UNITY_QUATERNION]))
+    header += "," + named("HeadEul", "XYZ")
+    both = table_text(header, [T, *log.UNITY_QUATERNION, *log.UNITY_EULER])
+    assert_poses(read(tmp_path, both)[1], turned)
+
+
+def test_a_rotation_vector_is_told_from_angles_given_enough_rows(tmp_path):
+    turn = Rotation.from_euler("y", 120, degrees=True)
+    poses = np.hstack([turn.apply(POSES[:, :3]), (turn * TURNS).as_quat()])
+    header = "time,x,y,z,rx (rad),ry (rad),rz (rad)"
+    text = table_text(header, [T, *poses[:, :3].T, *(turn * TURNS).as_rotvec().T])
+    assert_poses(read(tmp_path, text, axes="openxr")[1], poses)
+    with pytest.raises(OpenQuestions, match="--rotation-order"):
+        read(tmp_path, "\n".join(text.split("\n")[:7]), axes="openxr")
+
+
+def test_devices_that_take_turns_unnamed_are_refused_in_any_unit(tmp_path):
+    rows = interleaved(*([T, log.X + 0.2 * i, *log.OPENXR[1:]] for i in range(3)))
+    with pytest.raises(DataError, match="to and fro"):
+        read(tmp_path, table_text("time,x,y,z,qx,qy,qz,qw", rows), axes="openxr", units="cm")
+
+
+def test_a_matrix_in_one_cell_is_the_only_pose(tmp_path):
+    cells = [" ".join(f"{value:.7f}" for value in matrix[:3].ravel()) for matrix in MATRICES]
+    assert_poses(read(tmp_path, table_text("time,deviceToAbsoluteTracking", [T, cells]))[1])

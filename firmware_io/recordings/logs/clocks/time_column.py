@@ -71,13 +71,24 @@ def find_timing(
         findings.ask("rate_hz", _NO_CLOCK, "60", _NO_CLOCK_ADVICE)
     rate_hz = options.rate_hz or default_hz or 60
     grounds = findings.grounds_for("rate_hz") if options.rate_hz else "as in the C-RNN paper"
-    for i, name in words.items():
-        steps = np.diff(header.numbers([i])[:, 0]) if name & known.COUNTERS else np.empty(0)
-        if len(steps) and abs(np.mean(steps == 1) * rows_per_instant - 1) < 0.2:
-            findings.note("time", f"time from {header.names[i]} at {rate_hz:g} Hz", grounds)
-            return Timing((i,), (1 / rate_hz,), 1 / rate_hz, is_believed=True)
+    if (counter := _frame_counter(header, words, rows_per_instant)) is not None:
+        findings.note("time", f"time from {header.names[counter]} at {rate_hz:g} Hz", grounds)
+        return Timing((counter,), (1 / rate_hz,), 1 / rate_hz, is_believed=True)
     findings.note("time", f"time from {rate_hz:g} Hz", grounds)
     return Timing(step_s=1 / rate_hz, is_believed=True)
+
+
+def _frame_counter(header: Header, words: dict[int, set[str]], rows_per_instant: int) -> int | None:
+    """The one that goes back least. One that loops, as a clip's does, tells no time."""
+    restarts = {}
+    for i in (i for i, name in words.items() if name & known.COUNTERS):
+        values = header.numbers([i])[:, 0]
+        steps = np.diff(values)
+        tops = values[:-1][steps < 0]
+        loops = len(set(tops)) < len(tops)
+        if len(steps) and abs(np.mean(steps == 1) * rows_per_instant - 1) < 0.2 and not loops:
+            restarts[i] = len(tops)
+    return min(restarts, key=restarts.__getitem__, default=None)
 
 
 def _timing_by(

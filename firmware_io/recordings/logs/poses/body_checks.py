@@ -20,6 +20,7 @@ from sealegs.firmware_io.recordings.logs.tracks import Track
 Motion = tuple[Floats, Floats]  # times, and OpenXR poses
 _FEWEST_ROWS = 30
 _ZIGZAG_M, _ZIGZAG_RAD = 0.02, 0.2  # a tracker's jitter is far less
+_DEVICE_COUNTS = (2, 3, 4)
 _MAX_RAD_PER_S = 7.0
 _BELOW_M = 0.1
 _NOD_SINE = 0.03
@@ -32,11 +33,14 @@ def check_rows(track: Track, motion: Motion, has_time: bool) -> None:
         return
     steps = np.median(changes(poses), axis=0)
     doubles = np.median(changes(poses[::2]), axis=0)
-    # Over two rows, anything that moves gets further than over one. Noise and turn-taking do not.
-    for step, double, least, how in zip(
-        steps, doubles, (_ZIGZAG_M, _ZIGZAG_RAD), ("jumps", "turns"), strict=True
+    rounds = np.min([np.median(changes(poses[::n]), axis=0) for n in _DEVICE_COUNTS], axis=0)
+    # Over several rows, anything that moves gets further than over one. Noise does not, and
+    # devices that take turns come back to where they were, whatever the unit.
+    for step, double, lap, least, how in zip(
+        steps, doubles, rounds, (_ZIGZAG_M, _ZIGZAG_RAD), ("jumps", "turns"), strict=True
     ):
-        if step > least and double < 1.15 * step and np.median(np.diff(t)) < 0.25:
+        is_zigzag = (step > least and double < 1.15 * step) or step > max(least / 20, 5 * lap)
+        if is_zigzag and np.median(np.diff(t)) < 0.25:
             raise DataError(
                 f"its {track.role} {how} to and fro from row to row, as no body can. If several "
                 "devices take turns, add --use device=COLUMN; if these are the wrong columns, "

@@ -15,9 +15,11 @@ from sealegs.base.arrays import Floats
 from sealegs.base.conventions import AXES, METRES_PER_UNIT
 from sealegs.base.errors import DataError
 from sealegs.firmware_io.delimited.dialect import Packed
+from sealegs.firmware_io.recordings.logs.columns import find_groups
 from sealegs.firmware_io.recordings.logs.findings import Findings
 from sealegs.firmware_io.recordings.logs.layout import Layout
 from sealegs.firmware_io.recordings.logs.poses.motion_clues import (
+    MIN_STRIDES,
     Neck,
     changes,
     median_rates,
@@ -156,7 +158,11 @@ class Conventions:
         shown = {reading.axes for reading in leaders}
         likeliest = max(
             leaders,
-            key=lambda r: (self._stands(r, _USUAL_UNIT.get(r.axes, "m")), r.axes == "unity"),
+            key=lambda r: (
+                round(5 * uprightness(self._poses(r))),
+                any(self._stands(r, unit) for unit in (_USUAL_UNIT.get(r.axes, "m"), "mm")),
+                r.axes == "unity",
+            ),
         )
         if hinted and not (
             is_evident and hinted not in shown and self._may_overrule(hinted, grounds, likeliest)
@@ -192,8 +198,8 @@ class Conventions:
         )
 
     def _is_the_same_in_a_mirror(self) -> bool:
-        """Speed, turn rate and time in the headset are, as long as y is up."""
-        if self._track.position and self._track.role != "rig":
+        """A rig's speed and turn rate are, as long as y is up. A network reads a head's signs."""
+        if self._track.role != "rig":
             return False
         poses = self._poses(self._leaders(self._readings("openxr"))[0][0])
         _, spread_y, spread_z = np.ptp(poses[:, :3], axis=0) if len(poses) else (0, 0, 0)
@@ -201,12 +207,19 @@ class Conventions:
 
     def _has_unity_angles(self) -> bool:
         """Only Unity reports a level head's pitch and roll as near 360, or barely under 0."""
-        group = self._track.rotation
-        if not group or group.form != "euler" or not group.is_whole or not len(self._t):
+        header, rotation = self._layout.header, self._track.rotation
+        if not rotation or not len(self._t):
             return False
-        angles = np.column_stack([self._columns(i) for i in group.parts.values()])
-        wrapped = int((angles.max(axis=0) > 180).sum())
-        return bool(angles.min() > -0.01 and angles.max() <= 360 and wrapped >= 2)
+        if rotation.form == "euler":
+            found = [np.column_stack([self._columns(i) for i in rotation.parts.values()])]
+        else:  # the same rotation may be logged both ways
+            groups = [g for g in find_groups(header.names) if g.owner == rotation.owner]
+            found = [header.numbers(g.parts.values()) for g in groups if g.form == "euler"]
+        return any(
+            angles.min() > -0.01 and angles.max() <= 360 and (angles.max(axis=0) > 180).sum() >= 2
+            for angles in found
+            if angles.size and angles.shape[1] == 3
+        )
 
     def _rotation_reading(self, axes: str) -> Reading:
         findings = self._findings
@@ -274,22 +287,23 @@ class Conventions:
 
     def _with_rotation_order(self, reading: Reading) -> Reading:
         """Right-handed programs disagree. A head rolls little, which the wrong order hides."""
-        group, other = self._track.rotation, replace(reading, rotation_order="xyz")
+        group = self._track.rotation
         is_open = reading.axes in ("openxr", "ros") and not reading.rotation_order
-        if not (is_open and group and reading.is_lettered(group) and self._differ(reading, other)):
+        if not (is_open and group and reading.is_lettered(group)):
             return reading
-        usual = "yxz" if reading.axes == "openxr" else "zyx"
-        tilts = {usual: tilt(self._poses(reading)), "xyz": tilt(self._poses(other))}
-        order = min(tilts, key=tilts.__getitem__)
-        if 1.3 * tilts[order] > max(tilts.values()) and not self._findings.is_open(
-            "axes", "angle_unit"
-        ):
-            self._findings.ask(
-                "rotation_order",
-                "its angles about x, y and z may be applied in more than one order",
-                order,
-            )
-        return replace(reading, rotation_order=order)
+        orders = ["yxz" if reading.axes == "openxr" else "zyx", "xyz"]
+        orders += ["vector"] if (group.unit or reading.angle_unit) == "rad" else []
+        readings = [replace(reading, rotation_order=order) for order in orders]
+        if not any(self._differ(reading, other) for other in readings):
+            return reading
+        tilts = {other: tilt(self._poses(other)) for other in readings}
+        best = min(tilts, key=tilts.__getitem__)
+        rival = min((tilts[r] for r in readings if self._differ(best, r)), default=np.inf)
+        is_clear = 1.3 * tilts[best] < rival and len(self._t) >= MIN_STRIDES
+        if not (is_clear or self._findings.is_open("axes", "angle_unit")):
+            cause = "its angles about x, y and z may be applied in more than one order"
+            self._findings.ask("rotation_order", cause, best.rotation_order)
+        return best
 
     def _differ(self, one: Reading, other: Reading) -> bool:
         pairs = np.stack([self._poses(one), self._poses(other)], axis=1).reshape(-1, 7)

@@ -10,7 +10,7 @@ from sealegs.firmware_io.poses import products
 STRIDE_S = 0.1  # poses are compared this far apart
 _NECK_TO_EYES = np.array([0.0, 0.45, -0.89])
 _MIN_SWING = 0.01  # radians in a stride
-_MIN_STRIDES = 30
+MIN_STRIDES = 30
 
 
 @dataclass(frozen=True)
@@ -50,7 +50,7 @@ def neck_of(t: Floats, poses: Floats) -> Neck:
     expected, seen = bends(rotated(poses[:, 3:], _NECK_TO_EYES)), bends(poses[:, :3])
     swing, distance = np.linalg.norm(expected, axis=1), np.linalg.norm(seen, axis=1)
     turning = (swing > max(_MIN_SWING / 5, np.median(swing) if len(swing) else 0)) & (distance > 0)
-    if turning.sum() < _MIN_STRIDES:
+    if turning.sum() < MIN_STRIDES:
         return Neck(0.0, 0.0)
     along = (expected * seen).sum(axis=1)[turning] / swing[turning]
     cosine, chance = np.mean(along / distance[turning]), 1 / np.sqrt(turning.sum())
@@ -60,7 +60,7 @@ def neck_of(t: Floats, poses: Floats) -> Neck:
 
 def median_rates(t: Floats, positions: Floats) -> tuple[float, float]:
     """Speed and acceleration."""
-    if len(t) < _MIN_STRIDES:
+    if len(t) < MIN_STRIDES:
         return 0.0, 0.0
     velocities = np.diff(positions, axis=0) / np.diff(t)[:, None]
     accelerations = np.diff(velocities, axis=0) / np.diff(t)[1:, None]

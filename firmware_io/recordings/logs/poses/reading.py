@@ -59,9 +59,14 @@ class Reading:
             )
         if not (self.rotation_order and self.is_lettered(group)):
             return None
+        parts = _parts(group, "xyz", "xyz", columns)
+        halves_rad = np.array([np.broadcast_to(part, count) for part in parts])
+        halves_rad *= np.radians(self._degrees(group)) / 2
+        if self.rotation_order == "vector":  # the axis, times the angle about it
+            size_rad = np.linalg.norm(halves_rad, axis=0)
+            return [*halves_rad * np.sinc(size_rad / np.pi), np.cos(size_rad)]
         turns = np.zeros((3, count, 4))
-        for axis, angle in enumerate(_parts(group, "xyz", "xyz", columns)):
-            half_rad = angle * np.radians(self._degrees(group)) / 2
+        for axis, half_rad in enumerate(halves_rad):
             turns[axis, :, axis], turns[axis, :, 3] = np.sin(half_rad), np.cos(half_rad)
         return list(reduce(products, (turns["xyz".index(axis)] for axis in self.rotation_order)).T)
 

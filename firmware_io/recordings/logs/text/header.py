@@ -18,6 +18,7 @@ from sealegs.firmware_io.recordings.logs.columns import (
     role_of,
 )
 from sealegs.firmware_io.recordings.logs.text.headerless import guess_names
+from sealegs.firmware_io.recordings.logs.vocabulary import MATRICES, words_of
 
 MAX_TITLE_LINES = 200
 _SAMPLE_ROWS = 600
@@ -158,7 +159,9 @@ def _spanned(left: str, name: str) -> str:
 
 def count_recognised(names: Sequence[str], tuples: bool = False) -> int:
     """How many pose and signal columns a header names. With `tuples`, a name may be a tuple's."""
-    groups = find_groups([*names, *(f"{name} 0" for name in names if tuples)])
+    matrices = [name for name in names if tuples and not MATRICES.isdisjoint(words_of(name))]
+    firsts = (f"{name} 0" for name in names if tuples and name not in matrices)
+    groups = find_groups([*names, *firsts, *(f"{n} {i}" for n in matrices for i in range(12))])
     roles = {role_of(group.owner) for group in groups if group.is_whole} - {NO_WEARER}
     details = sum(
         len(group.parts) * (1 + group.is_whole) + bool(group.unit) + bool(group.quantity)
