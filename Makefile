@@ -6,7 +6,7 @@ LEGACY := .venv-legacy/.ready
 INSTALL := -m pip install --quiet --disable-pip-version-check
 MEASURE := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m
 
-.PHONY: demo test test-quick lint unity bindings test-arm fuzz soak model-default model-demo \
+.PHONY: demo test test-quick lint wheels unity bindings test-arm fuzz soak model-default model-demo \
 	forecast bench bench-full bench-live bench-commands bench-decoding tables export-figures \
 	forecast-figures ifep-figures native-figures
 
@@ -24,6 +24,9 @@ lint: $(DEV)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+wheels: $(DEV)
+	$(BIN)/python -m tools.wheels
+
 unity: $(RUNTIME)
 	$(BIN)/python deploy/unity/pack.py $(ARGS)
 
@@ -32,7 +35,7 @@ bindings: $(RUNTIME)
 
 # Long checks.
 
-test-arm: $(RUNTIME)
+test-arm: $(DEV)
 	$(MEASURE) tools.arm_replay $(ARGS)
 
 fuzz: $(RUNTIME)

@@ -13,8 +13,8 @@ import numpy as np
 
 from benchmarks.numpy_filters import NumpyLightFilter
 
-_RATE_HZ, _WINDOW_ROWS, _TRIAL_S = 60, 1200, 8
-_MEAN = np.full(_WINDOW_ROWS, 1 / _WINDOW_ROWS, np.float32)
+RATE_HZ, WINDOW_ROWS, TRIAL_S = 60, 1200, 8
+_MEAN = np.full(WINDOW_ROWS, 1 / WINDOW_ROWS, np.float32)
 
 
 class BaselinePipeline:
@@ -26,10 +26,10 @@ class BaselinePipeline:
         self._offsets = np.arange((12 + (sensors > 1)) * sensors)
         self._units = np.tile([scale_in * 0.0254 / 32768] * 3 + [180 / 32768] * 3, sensors)
         self._is_angle = np.tile([0.0] * 3 + [1.0] * 3, sensors)
-        self._rows_per_update = round(_RATE_HZ / update_hz)
+        self._rows_per_update = round(RATE_HZ / update_hz)
         self._shares = np.arange(1, self._rows_per_update + 1) / self._rows_per_update
         self._buffer = bytearray()
-        self._window = np.zeros((_WINDOW_ROWS, 6 * sensors), np.float32)
+        self._window = np.zeros((WINDOW_ROWS, 6 * sensors), np.float32)
         self._last: Any = None
         self._due_s: float | None = None
         self._rows = 0
@@ -73,18 +73,21 @@ class BaselinePipeline:
         window[:-count] = window[count:]
         window[-count:] = rows
         self._rows += count
-        return self._rows >= _WINDOW_ROWS
+        return self._rows >= WINDOW_ROWS
 
     def _update(self) -> list[bytes]:
-        window, t = self._window, self._rows / _RATE_HZ
+        window = self._window
         # Matrix products: several times faster than mean() and std() down a long, narrow array.
         centred = window - _MEAN @ window
         centred *= 1 / np.maximum(np.sqrt(_MEAN @ (centred * centred)), 1e-4)
-        p_sick = float(self._predict(centred))
+        return self._events(float(self._predict(centred)), window)
+
+    def _events(self, p_sick: float, window: Any) -> list[bytes]:
+        t = self._rows / RATE_HZ
         events = [self._pack(["estimate", 0, t, p_sick, self.consumed_bytes])]
-        if self._rows % (_TRIAL_S * _RATE_HZ) == 0:
-            steps = np.diff(window[-_TRIAL_S * _RATE_HZ :: 6, :2], axis=0)
-            action, outcome = int(np.hypot(*steps.T).sum() / _TRIAL_S > 0.1), int(p_sick > 0.5)
+        if self._rows % (TRIAL_S * RATE_HZ) == 0:
+            steps = np.diff(window[-TRIAL_S * RATE_HZ :: 6, :2], axis=0)
+            action, outcome = int(np.hypot(*steps.T).sum() / TRIAL_S > 0.1), int(p_sick > 0.5)
             curiosity = map(float, self._filter.observe(action, outcome))
             events.append(self._pack(["trial", 0, t, action, outcome, *curiosity]))
         return events

@@ -13,6 +13,7 @@ import numpy as np
 
 from benchmarks.rivals import STREAM_MODELS, paper_model, stock_by_speed
 from sealegs.base.conventions import ROLES
+from sealegs.edge.model.file import SHIPPED
 from sealegs.pages.text import aligned
 from sealegs.sim.bench.load import TrackerLoad
 from sealegs.sim.bench.measure import measure, percentiles
@@ -64,12 +65,16 @@ def compare_live(update_hz: float, seconds: float, rounds: int) -> None:
 
 
 def compare_start_up() -> None:
-    bare = [sys.executable, str(Path(__file__).with_name("bare_numba.py"))]
+    bare = [
+        sys.executable,
+        str(Path(__file__).with_name("bare_litert.py")),
+        str(SHIPPED / "default.tflite"),
+    ]
     runs = [(time_to_first_byte(bare), start_up("default", cold=False)) for _ in range(12)]
     floor, ours = np.median(runs[1:], axis=0).tolist()
     rows: list[list[object]] = [
         ["start-up", "seconds", "peak MB"],
-        ["bare numba, one cached function", *floor],
+        ["bare LiteRT, one run", *floor],
         ["Sealegs, cached", *ours],
         ["Sealegs, cold", *start_up("default", cold=True)],
     ]

@@ -1,6 +1,6 @@
-"""CPU from a Flock's bytes to msgpack events: Sealegs against the baseline, in one run.
+"""CPU from a Flock's bytes to msgpack events: Sealegs against NumPy, in one run.
 
-All three contestants get the same reads, and take turns at every ten seconds of stream. The first
+All four contestants get the same reads, and take turns at every ten seconds of stream. The first
 30 s, which hold the warm-up, are not counted.
 """
 
@@ -8,17 +8,19 @@ import argparse
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from itertools import pairwise, product
-from typing import NamedTuple
+from itertools import pairwise, product, starmap
+from typing import Any, NamedTuple
 
+import msgpack
 import numpy as np
 
 from benchmarks.baseline import BaselinePipeline
 from benchmarks.conversions import Conversion
 from benchmarks.rivals import STREAM_MODELS, paper_model, stock_by_speed
+from benchmarks.same_network import SameNetworkPipeline
 from sealegs.edge.config import RunConfig
 from sealegs.edge.events import pack_event
-from sealegs.edge.kernels.event_schema import Event
+from sealegs.edge.kernels.event_schema import Estimate, Event
 from sealegs.edge.live.loop import Sources
 from sealegs.edge.live.publisher import Publisher
 from sealegs.edge.model.file import load_model
@@ -31,6 +33,7 @@ from sealegs.sim.wearer import simulate_wearer
 
 SCALE_IN = 72
 _TURN_S, _WARM_UP_S, _CLIP_S = 10, 30, 300
+_SCORES_AGREE = 0.02  # on average; the rival's grid lies up to a frame from Sealegs's
 
 Feed = Callable[[bytes, float], list[bytes]]
 Reads = list[tuple[bytes, float]]
@@ -85,13 +88,17 @@ def turns(case: Case, seed: int) -> Iterator[Reads]:
 
 
 def measure(case: Case, stock: Conversion, seed: int) -> list[float]:
-    """Microseconds of CPU a second of stream, for the baseline, `stream` and `paper`."""
+    """Microseconds of CPU a second of stream, for NumPy and Sealegs on `stream` and then on
+    `paper`. Last comes the mean difference between the first two's scores."""
+    stream = STREAM_MODELS[case.sensors]
     feeds = [
+        SameNetworkPipeline(load_model(stream), SCALE_IN, case.update_hz).feed,
+        sealegs_feed(stream, case),
         BaselinePipeline(stock.run, case.sensors, SCALE_IN, case.update_hz).feed,
-        sealegs_feed(STREAM_MODELS[case.sensors], case),
         sealegs_feed(str(paper_model(case.sensors)), case),
     ]
-    spent_s, estimates = np.zeros(3), np.zeros(3)
+    spent_s = np.zeros(len(feeds))
+    estimates: list[list[Any]] = [[] for _ in feeds]
     for turn, reads in enumerate(turns(case, seed)):
         for contestant, feed in enumerate(feeds):
             started_s = time.process_time()
@@ -99,11 +106,17 @@ def measure(case: Case, stock: Conversion, seed: int) -> list[float]:
             took_s = time.process_time() - started_s
             if turn * _TURN_S >= _WARM_UP_S:
                 spent_s[contestant] += took_s
-                estimates[contestant] += sum(b"estimate" in e for read in events for e in read)
-    expected = case.seconds * case.update_hz
-    if (abs(estimates - expected) > 1 + case.update_hz).any():
-        raise SystemExit(f"{case}: {estimates} estimates where {expected} were due")
-    return list(1e6 * spent_s / case.seconds)
+                unpacked = (msgpack.unpackb(event) for read in events for event in read)
+                estimates[contestant] += (event for event in unpacked if event[0] == "estimate")
+    expected, counts = case.seconds * case.update_hz, np.array(list(map(len, estimates)))
+    if (abs(counts - expected) > 1 + case.update_hz).any():
+        raise SystemExit(f"{case}: {counts} estimates where {expected} were due")
+    theirs = {round(t, 1): score for _, _, t, score, _ in estimates[0]}
+    ours = {round(event.t, 1): event.score for event in starmap(Estimate, estimates[1])}
+    difference = np.mean([abs(theirs[t] - ours[t]) for t in theirs.keys() & ours.keys()])
+    if not difference < _SCORES_AGREE:
+        raise SystemExit(f"{case}: the same network's scores differ by {difference:.3f}")
+    return [*1e6 * spent_s / case.seconds, float(difference)]
 
 
 def main() -> None:
@@ -111,7 +124,7 @@ def main() -> None:
     parser.add_argument("--full", action="store_true", help="every input, up to ten hours long")
     parser.add_argument("--seed", type=int, default=int(time.time()), help="default: a new wearer")
     args = parser.parse_args()
-    cases = [Case(seconds=600), Case(update_hz=10)]
+    cases = [Case(seconds=600), Case(update_hz=10), Case(read_s=0)]
     if args.full:
         cases = [Case(s, r, u) for u, s, r in product((1, 10), (1, 3), (60, 72, 100, 240))]
         cases += [Case(read_s=0), Case(read_s=1), Case(1, seconds=36_000), Case(seconds=36_000)]
@@ -122,14 +135,14 @@ def main() -> None:
         speeds = ", ".join(f"{name} {1e6 * took_s:.0f}" for name, (_, took_s) in ranking.items())
         print(f"Stock `paper`, {sensors} sensor(s), us a window (the baseline takes the first):")
         print(f"  {speeds}")
-    rows: list[list[object]] = [
-        [*Case._fields, "baseline", "stream", "paper", "x stream", "x paper"]
-    ]
+    names = "NumPy stream", "stream", "x", "score gap", "NumPy paper", "x", "paper", "x"
+    rows: list[list[object]] = [[*Case._fields, *names]]
     for case in cases:
         repeats = 5 if case.seconds <= 600 else 1
         runs = [measure(case, fastest[case.sensors], args.seed + i) for i in range(repeats)]
-        baseline, stream, paper = np.median(runs, axis=0).tolist()
-        rows.append([*case, baseline, stream, paper, baseline / stream, baseline / paper])
+        rival, stream, baseline, paper, gap = np.median(runs, axis=0).tolist()
+        same = rival, stream, rival / stream, gap
+        rows.append([*case, *same, baseline, baseline / stream, paper, baseline / paper])
     print(f"\nus of CPU a second of stream; seed {args.seed}\n{aligned(rows, numeric=True)}")
 
 

@@ -12,6 +12,7 @@ import numpy as np
 from sealegs.base.arrays import layout, new_state
 from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S, TICKS_PER_S
 from sealegs.base.errors import DataError, ModelError, NewerFormatError, UsageError, require_type
+from sealegs.base.jit import loaded
 from sealegs.edge.event_reader import EventReader
 from sealegs.edge.events import FORMAT_VERSION
 from sealegs.edge.kernels.engine import Need
@@ -20,14 +21,13 @@ from sealegs.edge.kernels.entry import (
     NEED_MASK,
     mitigation_now,
     notice_time,
-    pinned_work,
     restore,
     save,
     start,
+    work,
 )
 from sealegs.edge.kernels.event_schema import FIELDS, Event, Hello
 from sealegs.edge.kernels.sickness.profile import PROFILE_VERSION, Profile, Restoring
-from sealegs.edge.kernels.wearer import Wearer
 from sealegs.edge.model.file import Model, load_model
 from sealegs.edge.model.interpreter import Network
 from sealegs.edge.settings import Settings
@@ -69,6 +69,8 @@ class Pipeline:
         self._state, self._ring = pipeline_state(model, settings)
         self._network.set_quantisation(self._state)
         self._state["queue"]["wearer"] = wearer
+        self._work: Any = loaded(work)
+        self._mitigation_now = loaded(mitigation_now)
         self._clock = self._state[0]["clock"]
         self._one_bytes = bytearray(SAMPLE.itemsize)
         self._one = np.frombuffer(self._one_bytes, SAMPLE)
@@ -141,15 +143,13 @@ class Pipeline:
         return self.push_signal(end + 1e-4, Kind.TICK)
 
     def warm_up(self) -> None:
-        """Load or compile every kernel now, so that no later call has to. Call it first."""
-        self._push(self._one[:0])
+        """Run the network once now, since its first run is the slowest. Call it first."""
         self._network.run(self._state, self._ring)
-        notice_time(new_state(Wearer), 0.0)
 
     @property
     def mitigation(self) -> float:
         """0 to 1, as of the last sample pushed. Read it each frame to follow the motion closely."""
-        return mitigation_now(self._state)
+        return self._mitigation_now(self._state)
 
     def save_profile(self, now_unix_s: float | None = None) -> bytes:
         """What has been learned of this wearer, and how they are now. It holds no poses."""
@@ -210,7 +210,7 @@ class Pipeline:
 
     def _push(self, samples: Samples) -> list[Event]:
         events: list[Event] = []
-        while result := pinned_work()(self._state, self._ring, samples):
+        while result := self._work(self._state, self._ring, samples):
             if count := result >> NEED_BITS:
                 events += map(self.reader.read, range(count))
             need = result & NEED_MASK

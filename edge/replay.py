@@ -39,6 +39,8 @@ class Replay:
                 f"{path}: model {config.model} has changed since the live run, "
                 "so events may differ."
             )
+        if not self.model.features.needs_position:
+            recording.require_handedness()
         self.hello = hello(self.model, self.settings)
         self.wearers = Wearers(self.model, self.settings, recording.contents, self, profiles)
 

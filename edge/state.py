@@ -11,10 +11,11 @@ import numpy as np
 from sealegs.base.arrays import Floats, layout, new_state
 from sealegs.base.constants import TICKS_PER_S
 from sealegs.base.conventions import ANGLES, AXES, METRES_PER_UNIT
+from sealegs.base.jit import loaded
 from sealegs.edge.kernels.curiosity.recu import Agent
 from sealegs.edge.kernels.curiosity.trials import OutcomeSource
 from sealegs.edge.kernels.engine import RING_SLACK_S, Need
-from sealegs.edge.kernels.entry import NEED_MASK, pinned_work, start
+from sealegs.edge.kernels.entry import NEED_MASK, start, work
 from sealegs.edge.kernels.signal.resample import AngleForm
 from sealegs.edge.kernels.wearer import Wearer
 from sealegs.edge.model.features import Features
@@ -128,4 +129,5 @@ def engine_stops(state: Any, ring: Floats, samples: Samples) -> Iterator[int]:
     Yields each `Need` that stops the engine, so that the caller can read or change the state.
     """
     start(state, math.nan)
-    return iter(lambda: pinned_work()(state, ring, samples) & NEED_MASK, Need.NOTHING.value)
+    advance: Any = loaded(work)
+    return iter(lambda: advance(state, ring, samples) & NEED_MASK, Need.NOTHING.value)

@@ -68,12 +68,8 @@ class Wearers:
                 other.stream_start = self.stream_start
         return events
 
-    def warm_up(self, is_carried: bool = False) -> None:
-        """Load or compile every kernel now, rather than when the first samples are waiting."""
-        pipeline = Pipeline(self._model, self._settings, network=self._network)
-        pipeline.warm_up()
-        if self._profiles or is_carried:
-            pipeline.restore_profile(pipeline.save_profile())
+    def warm_up(self) -> None:
+        Pipeline(self._model, self._settings, network=self._network).warm_up()
 
     def _add(self, wearer: int) -> Pipeline:
         mssq = None if wearer else self._settings.mssq  # that setting is the first wearer's alone

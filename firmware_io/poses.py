@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from sealegs.base.arrays import Floats
+from sealegs.base.arrays import Floats, Rows
 from sealegs.base.conventions import Axes
-from sealegs.base.jit import kernel
+from sealegs.base.jit import entry
 from sealegs.firmware_io.rotations import from_angles, to_angles
 
 
@@ -21,7 +21,7 @@ def poses_to(poses: Floats, axes: Axes) -> Floats:
 def quaternions_from_angles(yaw_pitch_roll_deg: Floats, axes: Axes) -> Floats:
     """OpenXR quaternions (n, 4) from the source's angles (n, 3)."""
     quaternions = np.empty((len(yaw_pitch_roll_deg), 4))
-    angles_rad = np.ascontiguousarray(np.radians(yaw_pitch_roll_deg) * axes.angle_signs)
+    angles_rad = np.ascontiguousarray(np.radians(yaw_pitch_roll_deg) * axes.angle_signs, float)
     _fill_quaternions(angles_rad, quaternions)
     return quaternions
 
@@ -29,7 +29,7 @@ def quaternions_from_angles(yaw_pitch_roll_deg: Floats, axes: Axes) -> Floats:
 def angles_deg(quaternions: Floats, axes: Axes) -> Floats:
     """The inverse of `quaternions_from_angles`."""
     angles_rad = np.empty((len(quaternions), 3))
-    _fill_angles(np.ascontiguousarray(quaternions), angles_rad)
+    _fill_angles(np.ascontiguousarray(quaternions, float), angles_rad)
     return np.asarray(np.degrees(angles_rad) * axes.angle_signs, float)
 
 
@@ -59,14 +59,14 @@ def products(first: Floats, second: Floats) -> Floats:
     )
 
 
-@kernel
-def _fill_quaternions(angles_rad: Floats, out: Floats) -> None:
+@entry
+def _fill_quaternions(angles_rad: Rows, out: Rows) -> None:
     for i in range(len(out)):
         yaw, pitch, roll = angles_rad[i, 0], angles_rad[i, 1], angles_rad[i, 2]
         out[i, 0], out[i, 1], out[i, 2], out[i, 3] = from_angles(yaw, pitch, roll)
 
 
-@kernel
-def _fill_angles(q: Floats, out: Floats) -> None:
+@entry
+def _fill_angles(q: Rows, out: Rows) -> None:
     for i in range(len(out)):
         out[i, 0], out[i, 1], out[i, 2] = to_angles((q[i, 0], q[i, 1], q[i, 2], q[i, 3]))

@@ -53,7 +53,7 @@ __all__ = [
     "read_events",
 ]
 
-# Searched on first use, lightest first: `sealegs --help` and reading events must not load numba.
+# Searched on first use, lightest first: `sealegs --help` and reading events must not load NumPy.
 _MODULES = (
     "edge.kernels.event_schema",
     "edge.events",

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from sealegs.base.compiling.library import load_entries
+
 ROOT = Path(__file__).parents[1]
 SEALEGS = [sys.executable, "-m", "sealegs"]
 TENSORFLOW_NOTICE = re.compile(r"oneDNN|absl|XNNPACK|:tensorflow:|\.cc:\d+\]|\.py:\d+: \w*Warning")
@@ -31,6 +33,12 @@ def pytest_itemcollected(item):
 def pytest_collection_finish(session):
     if session.config.option.markexpr == "not slow" and "tensorflow" in sys.modules:
         raise pytest.UsageError("A quick module loads TensorFlow. Mark it as slow.")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_kernels():
+    """So that no test depends on whether it is the first."""
+    load_entries()
 
 
 @pytest.fixture(scope="session")

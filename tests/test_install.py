@@ -1,5 +1,6 @@
 """The package as users get it, away from the checkout and without any extra."""
 
+import os
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,8 @@ import zipfile
 import pytest
 
 from tests.conftest import ROOT
+from tests.support.loggers import UNITY_EULER, UNITY_POSITION, T, table_text
+from tools.wheels import build_wheels
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +35,35 @@ def test_a_wheel_built_from_the_sdist_holds_one_whole_package(source, has_links)
     assert {n for n in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in n} == expected
 
 
+@pytest.fixture(scope="module")
+def wheels(tmp_path_factory):
+    if not shutil.which("ld.lld"):
+        pytest.skip("needs lld")
+    return build_wheels(tmp_path_factory.mktemp("dist"))
+
+
+def test_each_wheel_holds_kernels_for_its_own_processor(wheels):
+    for wheel, machine in zip(wheels, (0x3E, 0xB7), strict=True):
+        with zipfile.ZipFile(wheel) as archive:
+            [name] = (name for name in archive.namelist() if name.endswith(".so"))
+            assert archive.read(name)[18] == machine  # ELF's number for it
+
+
+def test_a_wheel_starts_with_no_compiler_and_no_cache(wheels, sealegs, tmp_path):
+    [wheel] = (wheel for wheel in wheels if wheel.stem.endswith(os.uname().machine))
+    shutil.unpack_archive(wheel, site := tmp_path / "site", "zip")
+    for name in ("numba", "llvmlite"):
+        (site / f"{name}.py").write_text("raise SystemExit('the compiler was imported')")
+    fresh = os.environ | {"PYTHONPATH": str(site), "SEALEGS_CACHE": "/dev/null/cache"}
+    demo = sealegs("demo", "--speed", 50, env=fresh, cwd=tmp_path)
+    assert "ALERT warning" in demo.stdout and "Compiling" not in demo.stderr
+    (tmp_path / "log.csv").write_text(
+        table_text("time,x,y,z,rx,ry,rz", [T, *UNITY_POSITION, *UNITY_EULER])
+    )
+    assert "estimate" in sealegs("replay", "log.csv", "--json", env=fresh, cwd=tmp_path).stdout
+    assert "head_qw" in sealegs("convert", "log.csv", "-o", "-", env=fresh, cwd=tmp_path).stdout
+
+
 def test_an_install_runs_the_demo_beside_a_users_own_modules(source, tmp_path):
     venv = tmp_path / "venv"
     subprocess.run([sys.executable, "-m", "venv", venv], check=True)
@@ -47,4 +79,5 @@ def test_an_install_runs_the_demo_beside_a_users_own_modules(source, tmp_path):
     assert demo.returncode == 0, demo.stderr
     assert "ALERT warning" in demo.stdout and "trial: accelerate" in demo.stdout
     assert demo.stdout.replace("\n", "").isprintable()
-    assert "pip install '.[train]'" in sealegs("train", ".", "-o", "model.tflite").stderr
+    sealegs("simulate", "cohort", "--people=12", "--minutes=1")
+    assert "pip install '.[train]'" in sealegs("train", "cohort", "-o", "model.tflite").stderr

@@ -3,12 +3,11 @@
 import ast
 import importlib
 import os
-from pathlib import Path
 
 import pytest
-from numba.core.dispatcher import Dispatcher
 
-from sealegs.base.jit import kernel_sources
+from sealegs.base.compiling.cache import kernel_sources
+from sealegs.base.jit import Kernel
 from sealegs.model_export.native.bindings import csharp_events
 from tests.conftest import ROOT
 from tools.bindings import EVENTS_CS
@@ -48,15 +47,12 @@ def test_a_folder_holds_about_a_dozen_modules_at_most():
 
 
 def test_the_compile_cache_covers_every_module_that_a_kernel_takes_a_name_from():
-    covered = {
-        ".".join(Path(os.path.relpath(path, ROOT)).with_suffix("").parts): path
-        for path in kernel_sources()
-    }
+    covered = {name: ROOT / f"{name.replace('.', '/')}.py" for name in kernel_sources()}
     used = set()
     for name, path in covered.items():
         origins = imports_of(path)
         for value in vars(importlib.import_module(name)).values():
-            if isinstance(value, Dispatcher) and value.__module__ == name:
+            if isinstance(value, Kernel) and value.py_func.__module__ == name:
                 used |= {origins.get(word, "") for word in value.py_func.__code__.co_names}
     ours = {module for module in used if module.startswith("sealegs.")}
     assert len(ours) > 10 and ours <= covered.keys()

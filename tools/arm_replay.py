@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from tools.public_data import ROOT, SHARED, new_folder, unpacked
+from tools.wheels import MACHINES, build_wheels
 
 TOLERANCE = 1e-4  # for every number; text, flags and the order of events must be equal
 # Each core's part number and extra features, as Linux lists them.
@@ -26,11 +27,10 @@ CORES = {
 }
 _BUILD = ROOT / "build" / "arm"
 _QEMU = "qemu-aarch64-static"
-_WHEELS = ("ai-edge-litert", "llvmlite", "msgpack", "numba", "numpy", "pyserial")
+_WHEELS = ("ai-edge-litert", "msgpack", "numpy", "pyserial")  # no numba, so nothing can compile
 _PLATFORMS = ("manylinux_2_28_aarch64", "manylinux_2_27_aarch64", "manylinux2014_aarch64")
 # The thresholds split the walk's trials about evenly, so that curiosity is decoded.
 _OPTIONS = ("--mssq=20", "--speed-threshold-mps=0.9", "--msdv-threshold=4.3")
-_NAME_CORE = "import llvmlite.binding as llvm; print(llvm.get_host_cpu_name())"
 
 Events = list[dict[str, Any]]
 
@@ -43,15 +43,15 @@ def main() -> int:
         raise SystemExit(f"This needs {missing[0]}. On Debian: apt install qemu-user-static")
     os.nice(19)
     recordings, system = _recordings(), _fetch_system()
-    wheels, source = _fetch_wheels(system), _freeze_source()
-    expected = _replay([sys.executable], _environment(source), recordings)
+    wheels, own = _fetch_wheels(system), _unpack_own_wheels()
+    expected = _replay([sys.executable], _environment(own["linux-x86_64"]), recordings)
     _require_coverage(expected)
     print("| Emulated core | Events | Largest difference from x86-64 |\n|---|---|---|", flush=True)
     agrees = True
     for core in cores:
-        print(f"Replaying as {core}. Compiling under emulation takes minutes.", file=sys.stderr)
-        environment = _environment(source, wheels) | {"PYTHONHOME": str(system / "usr")}
-        events = _replay(_emulated_python(core, system, environment), environment, recordings)
+        print(f"Replaying as {core}.", file=sys.stderr)
+        environment = _environment(own["linux-arm64"], wheels) | {"PYTHONHOME": str(system / "usr")}
+        events = _replay(_emulated_python(core, system), environment, recordings)
         difference, place = largest_difference(expected, events)
         print(f"| {core} | {len(events)} | {difference:.2g} {place}|", flush=True)
         agrees &= difference <= TOLERANCE
@@ -124,12 +124,13 @@ def _fetch_wheels(system: Path) -> Path:
     return wheels
 
 
-def _freeze_source() -> Path:
-    """A copy, so that edits during the long run cannot pass for differences between cores."""
-    source = _BUILD / "source"
-    shutil.rmtree(source, ignore_errors=True)
-    shutil.copytree(ROOT / "sealegs", source / "sealegs")
-    return source
+def _unpack_own_wheels() -> dict[str, Path]:
+    """By target."""
+    folder = _BUILD / "own"
+    shutil.rmtree(folder, ignore_errors=True)
+    for target, wheel in zip(MACHINES, build_wheels(folder), strict=True):
+        shutil.unpack_archive(wheel, folder / target, "zip")
+    return {target: folder / target for target in MACHINES}
 
 
 def _environment(*python_path: Path) -> dict[str, str]:
@@ -140,8 +141,8 @@ def _environment(*python_path: Path) -> dict[str, str]:
     }
 
 
-def _emulated_python(core: str, system: Path, environment: dict[str, str]) -> list[str | Path]:
-    # LiteRT and LLVM choose their instructions by this file, and would see the host's.
+def _emulated_python(core: str, system: Path) -> list[str | Path]:
+    # LiteRT chooses its instructions by this file, and would see the host's.
     part, extras = CORES[core]
     description = (
         f"Features\t: fp asimd crc32 cpuid {extras}\nCPU implementer\t: 0x41\n"
@@ -152,10 +153,7 @@ def _emulated_python(core: str, system: Path, environment: dict[str, str]) -> li
         "".join(f"processor\t: {n}\n{description}" for n in range(os.cpu_count() or 1))
     )
     qemu = shutil.which(_QEMU) or _QEMU
-    python: list[str | Path] = [qemu, "-cpu", core, "-L", system, system / "usr/bin/python3", "-S"]
-    if (seen := _run([*python, "-c", _NAME_CORE], environment).strip()) != core:
-        raise SystemExit(f"numba would compile for {seen}, not {core}. Check the version of qemu.")
-    return python
+    return [qemu, "-cpu", core, "-L", system, system / "usr/bin/python3", "-S"]
 
 
 def _replay(

@@ -16,6 +16,7 @@ import warnings
 import zipfile
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from random import Random
@@ -24,7 +25,7 @@ from typing import Any, NamedTuple
 import msgpack
 import numpy as np
 
-from sealegs.base.errors import SealegsError
+from sealegs.base.errors import OpenQuestions, SealegsError
 from sealegs.edge.events import pack_event, read_events
 from sealegs.edge.model.file import SHIPPED, load_model
 from sealegs.edge.pipeline import Pipeline, hello
@@ -223,7 +224,7 @@ def targets() -> dict[str, Target]:
         }
         | {"report": 3, "mssq": 20, "pause": False, "teleport": True, "new_wearer": False}
     )
-    read = partial(_read_recording, ReadOptions(axes="unity", units="m", quaternion="xyzw"))
+    read = partial(_read_recording, ReadOptions(axes="unity", units="m", angle_unit="deg"))
     return found | {
         "address": Target([url.encode() for url in _TRACKERS], mutate_bytes, _parse_address),
         "table": Target(_tables(poses), mutate_bytes, read),
@@ -244,7 +245,8 @@ def fuzz(name: str, target: Target, seed: int, seconds: float) -> int:
     path, failures = FOLDER / f"{name}.input", set[tuple[str, int | None]]()
     for example in target.examples:  # a refused example would make its mutations pointless
         path.write_bytes(example)
-        target.parse(path)
+        with suppress(OpenQuestions):  # these come after everything has been looked at
+            target.parse(path)
     case, refused, deadline = 0, 0, time.monotonic() + seconds
     while time.monotonic() < deadline:
         case += 1

@@ -1,5 +1,6 @@
 #!/bin/sh
-# Installs or upgrades this checkout in /opt/sealegs, then runs `sealegs install-service` from there.
+# Installs or upgrades a wheel, or else this checkout, in /opt/sealegs. Then runs
+# `sealegs install-service` from there.
 set -eu
 umask 022
 
@@ -8,11 +9,24 @@ fail() {
     exit 1
 }
 
+pip_install() {
+    "$venv/bin/python" -m pip install --quiet --no-cache-dir --only-binary=:all: "$@" ||
+        fail "pip could not install Sealegs. Put right what it says above, then run this again."
+}
+
+wheel=''
+case ${1-} in
+*.whl)
+    wheel=$(realpath -e -- "$1" 2>/dev/null) || fail "There is no $1. Copy it from make wheels."
+    shift
+    ;;
+esac
+
 root='' previous='' uninstall=''
 for word; do
     case $previous$word in
     -h | --help)
-        echo "usage: sudo $0 [SOURCE...] [--allow NETWORK] [--root DIR] [--uninstall]"
+        echo "usage: sudo $0 [WHEEL] [SOURCE...] [--allow NETWORK] [--root DIR] [--uninstall]"
         exit
         ;;
     --root) previous=--root= && continue ;;
@@ -42,14 +56,18 @@ else
     $python -c 'import ensurepip' 2>/dev/null ||
         fail "Python cannot make environments. Run: sudo apt install python3-venv"
 
-    # pip builds in place, and would leave root's files in the checkout.
-    copy=$(mktemp -d)
-    trap 'rm -rf "$copy"' EXIT
-    tar -C "$(dirname "$(realpath "$0")")/../.." -c --exclude=./build --exclude='./.*' . |
-        tar -C "$copy" -x --no-same-owner --no-same-permissions
     echo "Installing into $venv." >&2
     $python -m venv "$venv"
-    "$venv/bin/python" -m pip install --quiet --no-cache-dir --only-binary=:all: "$copy" ||
-        fail "pip could not install Sealegs. Check the network and free space, then run this again."
+    if [ -n "$wheel" ]; then
+        pip_install "$wheel"
+        pip_install --force-reinstall --no-deps "$wheel" # pip skips a version that it has
+    else
+        # pip builds in place, and would leave root's files in the checkout.
+        copy=$(mktemp -d)
+        trap 'rm -rf "$copy"' EXIT
+        tar -C "$(dirname "$(realpath "$0")")/../.." -c --exclude=./build --exclude='./.*' . |
+            tar -C "$copy" -x --no-same-owner --no-same-permissions
+        pip_install "$copy"
+    fi
 fi
 "$venv/bin/sealegs" install-service "$@"

@@ -8,12 +8,12 @@ import tarfile
 from pathlib import Path, PurePosixPath
 
 from sealegs import __version__
+from sealegs.base.compiling.targets import HEADER_NAME, LIBRARY_NAME
 from sealegs.base.errors import SealegsError
 from sealegs.base.writing import writing
 from sealegs.cli.options import add_pipeline_arguments, run_config
 from sealegs.edge.model.file import load_model
 from sealegs.model_export.native.build import Build
-from sealegs.model_export.native.targets import HEADER_NAME, LIBRARY_NAME
 
 SOURCE = Path(__file__).with_name("package")
 _ROOT = Path(__file__).parents[2]

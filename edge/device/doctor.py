@@ -134,8 +134,11 @@ class Doctor:
         )
 
     def _check_cache(self) -> str:
-        from sealegs.base.jit import cache_folder
+        from sealegs.base.compiling.cache import cache_folder
+        from sealegs.base.compiling.library import BUILT
 
+        if BUILT.is_dir():
+            return "not needed, as the kernels came compiled"
         if folder := cache_folder():
             return f"{folder} can be written"
         fix = "Set SEALEGS_CACHE to a folder of your own."
@@ -144,23 +147,9 @@ class Doctor:
         raise UsageError(f"The compile cache cannot be written, so every start is slow. {fix}")
 
     def _check_kernels(self) -> str:
-        from numba.core.event import install_recorder
+        from sealegs.base.compiling.library import load_entries
 
-        from sealegs.base.jit import cache_folder
-        from sealegs.edge.device.preflight import load_kernels
-
-        log.info("Loading the kernels. Compiling any that are not cached can take minutes.")
-        try:
-            with install_recorder("numba:compile") as compilations:
-                load_kernels(self._config, self._trackers)
-        except SealegsError:
-            raise
-        except Exception as error:  # a damaged cache file can raise nearly anything
-            raise UsageError(
-                f"They do not load ({type(error).__name__}). Delete {cache_folder()}, then "
-                f"run this again, or for the service: sudo {NAME} install-service"
-            ) from error
-        return "compiled just now" if compilations.buffer else "loaded from the cache"
+        return f"loaded from {load_entries().__file__ or 'memory'}"
 
     def _check_sources(self) -> str:
         from sealegs.edge.device.preflight import check_run

@@ -90,7 +90,7 @@ def make_folders(files: ServiceFiles, user: str | None) -> None:
 
 def check_as_service(files: ServiceFiles, config: Path, user: str | None) -> None:
     """Check `config` and compile its kernels, as `user` and with the unit's environment."""
-    log.info("Checking the settings and compiling the kernels. The first time can take minutes.")
+    log.info("Checking the settings. Without a wheel, compiling the kernels can take minutes.")
     command = [
         sys.executable,
         "-I",

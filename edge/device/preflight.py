@@ -4,7 +4,6 @@ The installer runs this module as the service's user, which fills that user's co
 """
 
 import sys
-from collections.abc import Sequence
 from pathlib import Path
 
 from sealegs.base.errors import SealegsError, UsageError
@@ -15,8 +14,6 @@ from sealegs.edge.live.run import LiveRun
 from sealegs.edge.model.file import SHIPPED_NAMES
 from sealegs.edge.pipeline import Pipeline
 from sealegs.firmware_io.app.listeners import Listeners
-from sealegs.firmware_io.trackers.address import TrackerAddress
-from sealegs.firmware_io.trackers.decoder import Decoder
 
 
 def check_run(config: RunConfig, service: ServiceFiles | None) -> Sources:
@@ -27,12 +24,6 @@ def check_run(config: RunConfig, service: ServiceFiles | None) -> Sources:
     on_spare_ports = [app._replace(where=(app.where[0], 0)) for app in sources.apps]
     Listeners(on_spare_ports, sources.allow, lambda fd, wanted: None).close()
     return sources
-
-
-def load_kernels(config: RunConfig, trackers: Sequence[TrackerAddress]) -> None:
-    Pipeline(config.model_source, config.settings).warm_up()
-    for tracker in trackers:
-        Decoder(tracker)
 
 
 def _check_service_paths(config: RunConfig, files: ServiceFiles) -> None:
@@ -52,7 +43,7 @@ def _check_service_paths(config: RunConfig, files: ServiceFiles) -> None:
 if __name__ == "__main__":
     try:
         service_config = RunConfig().with_file(Path(sys.argv[1]))
-        checked = check_run(service_config, ServiceFiles(Path(sys.argv[2])))
-        load_kernels(service_config, checked.trackers)
+        check_run(service_config, ServiceFiles(Path(sys.argv[2])))
+        Pipeline(service_config.model_source, service_config.settings).warm_up()
     except SealegsError as error:
         raise SystemExit(str(error)) from None

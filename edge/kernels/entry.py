@@ -1,75 +1,66 @@
-"""What Python calls. Each takes the state as a one-element array, the cheapest form to pass."""
+"""What Python calls. Each takes the state as a one-element array."""
 
-from collections.abc import Callable, Sequence
-from functools import cache
+from collections.abc import Sequence
 
-import numpy as np
-
-from sealegs.base.arrays import Floats, new_state
-from sealegs.base.jit import kernel, pinned
+from sealegs.base.arrays import Rows
+from sealegs.base.jit import entry
 from sealegs.edge.kernels.clock import time_of_notice
 from sealegs.edge.kernels.engine import advance
 from sealegs.edge.kernels.sickness.belief import set_mssq
 from sealegs.edge.kernels.sickness.profile import Profile, restore_profile, save_profile
 from sealegs.edge.kernels.signal.zscore import Tensor, collect, stage_stream, stage_window
 from sealegs.edge.kernels.wearer import Wearer, mitigation_at, start_wearer
-from sealegs.firmware_io.samples import SAMPLE, Sample
+from sealegs.firmware_io.samples import Sample
 
 NEED_BITS = 2
 NEED_MASK = (1 << NEED_BITS) - 1
 
 
-@kernel
+@entry
 def start(state: Sequence[Wearer], mssq: float) -> None:
     start_wearer(state[0])
     set_mssq(state[0].forecast.belief, state[0].forecast.constants, mssq)
 
 
-@kernel
-def work(state: Sequence[Wearer], ring: Floats, samples: Sequence[Sample]) -> int:
+@entry
+def work(state: Sequence[Wearer], ring: Rows, samples: Sequence[Sample]) -> int:
     """`advance`, with the number of queued events above its `Need`: zero in the usual case."""
     need = advance(state[0], ring, samples)
     return state[0].queue.count << NEED_BITS | need.value
 
 
-@cache
-def pinned_work() -> Callable[..., int]:
-    """`work` for any one-dimensional array of samples, whatever its strides."""
-    return pinned(work, new_state(Wearer), np.empty((1, 1)), np.empty(4, SAMPLE)[::2])
-
-
-@kernel
+@entry
 def fill_stream_inputs(
-    state: Sequence[Wearer], ring: Floats, second: Tensor, amplitude: Tensor, history: Tensor
+    state: Sequence[Wearer], ring: Rows, second: Tensor, amplitude: Tensor, history: Tensor
 ) -> None:
     stage_stream(state[0].window, ring, second, amplitude, history)
 
 
-@kernel
-def fill_window_input(state: Sequence[Wearer], ring: Floats, signal: Tensor) -> None:
+@entry
+def fill_window_input(state: Sequence[Wearer], ring: Rows, signal: Tensor) -> None:
     stage_window(state[0].window, ring, signal)
 
 
-@kernel
+@entry
 def take_outputs(state: Sequence[Wearer], probability: Tensor, step: Tensor) -> None:
     collect(state[0].window, probability, step)
 
 
-@kernel
+@entry
 def notice_time(state: Sequence[Wearer], t: float) -> float:
     return time_of_notice(state[0].clock, t)
 
 
-@kernel
+@entry
 def mitigation_now(state: Sequence[Wearer]) -> float:
     return mitigation_at(state[0], state[0].clock.now_s)
 
 
-@kernel
+@entry
 def save(state: Sequence[Wearer], now_unix_s: float, profile: Sequence[Profile]) -> None:
     save_profile(state[0].forecast, now_unix_s, profile[0])
 
 
-@kernel
+@entry
 def restore(state: Sequence[Wearer], now_unix_s: float, profile: Sequence[Profile]) -> int:
     return restore_profile(state[0].forecast, now_unix_s, profile[0]).value

@@ -73,7 +73,7 @@ def start_wearer(wearer: Wearer) -> None:
     wearer.score = wearer.p_sick = math.nan
     wearer.resumed_s = -math.inf
     wearer.status_key, wearer.sent_mitigation = -1, 0.0
-    wearer.dropped = wearer.corrupt = 0
+    wearer.dropped = wearer.corrupt = wearer.window.core.end_row = 0
     start_sensors(wearer.sensors)
     start_motion(wearer.motion)
     start_forecast(wearer.forecast)

@@ -45,8 +45,7 @@ class Publisher:
         self._now_s, self._saved_s, self._saved_changes = 0.0, 0.0, 0
         self._peers: WeakValueDictionary[str, Peer] = WeakValueDictionary()  # by origin
         self._latencies_s: deque[float] = deque(maxlen=_LATENCY_EVENTS)
-        # Loading or compiling kernels takes seconds, so it comes before any tracker streams.
-        self._wearers.warm_up(is_carried=bool(state_file))
+        self._wearers.warm_up()
 
     def open(self, listeners: Listeners) -> None:
         self._router.losses = listeners.losses

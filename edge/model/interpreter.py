@@ -11,6 +11,7 @@ import numpy as np
 from sealegs.base.arrays import Floats
 from sealegs.base.constants import MAX_STEP_FEATURES, STREAM_STEPS
 from sealegs.base.errors import ModelError
+from sealegs.base.jit import loaded
 from sealegs.base.quiet import quiet_stderr
 from sealegs.edge.kernels.entry import fill_stream_inputs, fill_window_input, take_outputs
 from sealegs.edge.kernels.signal.zscore import STEP_ROWS, Tensor
@@ -32,15 +33,17 @@ class Network:
             amplitude = _find(inputs, "amplitude", [2 * channels])
             history = _find(inputs, "history", [(STREAM_STEPS - 1) * step["shape"].prod()])
             output = _find(outputs, "probability", [1])
-            self._fill: Any = fill_stream_inputs
+            self._fill: Any = loaded(fill_stream_inputs)
             self._inputs = tuple(map(self._view, (signal, amplitude, history)))
             self._step = self._view(step)
         else:
             signal = amplitude = _find(inputs, "", [features.window_rows * channels])
             output = _find(outputs, "", [1])
-            self._fill, self._inputs = fill_window_input, (self._view(signal),)
+            self._fill, self._inputs = loaded(fill_window_input), (self._view(signal),)
             self._step = np.zeros(0, output["dtype"])
-        self._probability = self._view(output)
+        self._take, self._probability = loaded(take_outputs), self._view(output)
+        if len({view.dtype for view in self._inputs}) > 1 or self._step.dtype != output["dtype"]:
+            raise ModelError("The model mixes int8 and float tensors. Export it again.")
         self._quantised = {"signal": signal, "amplitude": amplitude, "output": output}
 
     def set_quantisation(self, state: Any) -> None:
@@ -52,7 +55,7 @@ class Network:
     def run(self, state: Any, ring: Floats) -> None:
         self._fill(state, ring, *self._inputs)
         self.invoke()
-        take_outputs(state, self._probability, self._step)
+        self._take(state, self._probability, self._step)
 
     def _view(self, tensor: dict[str, Any]) -> Tensor:
         # The interpreter refuses to run while its own views exist, in case tensors move. These

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Iterator
 from os import SEEK_END
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Annotated
 
 import numpy as np
 from numpy.typing import NDArray
 
-from sealegs.base.arrays import Floats
+from sealegs.base.arrays import Buffer, Floats, Rows
 from sealegs.base.conventions import ROLES
-from sealegs.base.jit import kernel
+from sealegs.base.jit import entry, kernel
 from sealegs.base.writing import writing
 from sealegs.firmware_io.samples import SAMPLE, Contents, Kind, Samples, pose_kind
 
@@ -98,8 +98,8 @@ def _rows(samples: Samples, cells: list[tuple[Kind, int]]) -> tuple[Floats, int]
     return rows, int(np.flatnonzero(is_start).max(initial=0))
 
 
-@kernel
-def _format_rows(rows: Floats, text: NDArray[np.uint8]) -> int:
+@entry
+def _format_rows(rows: Rows, text: Annotated[NDArray[np.uint8], Buffer(("u1",))]) -> int:
     """Python formats numbers several times slower than the rest of a conversion runs."""
     end = 0
     for row in range(rows.shape[0]):

@@ -49,6 +49,10 @@ class Recording:
             raise UsageError(f"{self.path} has no wearer {wearer!r}. Choose from {list(streams)}.")
         return streams[wearer]
 
+    def require_handedness(self) -> None:
+        if self.table:
+            self.table.require_handedness()
+
     def wearers(self) -> list[int]:
         return list(self.by_wearer())
 

@@ -9,7 +9,7 @@ import numpy as np
 from sealegs.base.arrays import new_state
 from sealegs.base.conventions import AXES, METRES_PER_UNIT, POSITIONS
 from sealegs.base.errors import UsageError
-from sealegs.base.jit import pinned
+from sealegs.base.jit import loaded
 from sealegs.firmware_io.poses import quaternions_from_angles
 from sealegs.firmware_io.samples import SAMPLE, Samples, pose_kind
 from sealegs.firmware_io.trackers.address import TrackerAddress, parse_tracker
@@ -35,8 +35,7 @@ class Decoder:
         self._record_bytes = address.record_bytes
         self._unfinished = b""
         self._make_room(4096)
-        codec = importlib.import_module(_codec_of(address)).decode
-        self._kernel = pinned(codec, self._state, b"", 0.0, self._out)  # before frames pile up
+        self._kernel = loaded(importlib.import_module(_codec_of(address)).decode)
 
     def decode(self, data: bytes, arrival_s: float) -> Samples:
         """The samples that `data` completes, as a view that the next call overwrites.
@@ -49,7 +48,7 @@ class Decoder:
             if len(data) > self._room_bytes:
                 self._make_room(len(data))
             written, used = self._kernel(self._state, data, arrival_s, self._out)
-        except TypeError as error:
+        except (TypeError, OverflowError) as error:
             raise UsageError("decode takes bytes, and their time of arrival in seconds.") from error
         self._unfinished = data[used:]
         return self._out[:written]

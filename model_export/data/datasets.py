@@ -133,6 +133,7 @@ def _open(path: Path, options: DataOptions) -> Recording | LabelTable | None:
     try:
         recording = open_recording(path, options.read)
         if recording.contents.sensors or _holds(recording, Kind.RIG, Kind.MOTION):
+            recording.require_handedness()
             return recording
     except NotARecording:
         pass

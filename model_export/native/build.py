@@ -1,10 +1,7 @@
 """From a model and settings to a library and its header."""
 
 import json
-import os
 import pickle
-import subprocess
-import sys
 from dataclasses import asdict
 from pathlib import Path
 from string import Template
@@ -14,8 +11,10 @@ import numpy as np
 
 from sealegs import __version__
 from sealegs.base.arrays import layout
+from sealegs.base.compiling.apart import compile_apart
+from sealegs.base.compiling.linker import link
+from sealegs.base.compiling.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
 from sealegs.base.errors import ModelError, UsageError
-from sealegs.base.jit import cache_folder
 from sealegs.base.writing import writing
 from sealegs.edge.kernels.sickness.profile import Profile
 from sealegs.edge.model.file import Model
@@ -26,20 +25,9 @@ from sealegs.model_export.native import exports
 from sealegs.model_export.native.bindings import c_events
 from sealegs.model_export.native.executor import Bytes
 from sealegs.model_export.native.host import BACKLOG_EVENTS, Host
-from sealegs.model_export.native.linker import link
 from sealegs.model_export.native.program import translate
-from sealegs.model_export.native.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
 
 _MAX_CONSTANT_BYTES = 1_000_000  # numba embeds no larger array
-# Code that numba has tuned for this machine vectorises poorly for another. Level 1 is the lowest
-# that numba can cache.
-_LIGHT_OPTIMISATION = {
-    "NUMBA_CPU_NAME": "generic",
-    "NUMBA_CPU_FEATURES": "",
-    "NUMBA_OPT": "1",
-    "NUMBA_LOOP_VECTORIZE": "0",
-    "NUMBA_SLP_VECTORIZE": "0",
-}
 
 
 class Build:
@@ -67,7 +55,9 @@ class Build:
         self._bitcode = b""
 
     def library(self, target: str) -> bytes:
-        self._bitcode = self._bitcode or _lower_apart(self._contents)
+        self._bitcode = self._bitcode or compile_apart(
+            exports.__name__, pickle.dumps(self._contents)
+        )
         return link(self._bitcode, TARGETS[target])
 
     def header(self) -> str:
@@ -106,16 +96,3 @@ def _about(model: Model, settings: Settings) -> dict[str, Any]:
         | scores
         | {k: v for k, v in asdict(settings).items() if k not in ("mssq", "participant")}
     )
-
-
-def _lower_apart(contents: exports.Embedded) -> bytes:
-    environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
-    environment |= _LIGHT_OPTIMISATION | {"PYTHONPATH": os.pathsep.join(sys.path)}
-    if folder := cache_folder():  # the runtime must never load these slow kernels
-        environment["SEALEGS_CACHE"] = str(folder / "native")
-    command = [sys.executable, "-P", "-m", exports.__name__]
-    pickled = pickle.dumps(contents)
-    done = subprocess.run(command, input=pickled, env=environment, capture_output=True, check=False)
-    if done.returncode:
-        raise RuntimeError(f"The kernels did not compile:\n{done.stderr.decode()}")
-    return done.stdout

@@ -1,7 +1,6 @@
 """The functions of `sealegs.h`, as numba callbacks closed over one model and its settings.
 
-Run as a module, this reads a pickled `Embedded` and writes their LLVM code. That takes a process
-of its own, because numba reads its optimiser's settings once, on import.
+Run as a module, this reads a pickled `Embedded` and writes their LLVM code.
 """
 
 import math
@@ -18,6 +17,7 @@ import numpy as np
 from numba.extending import intrinsic
 
 from sealegs.base.arrays import Floats, layout
+from sealegs.base.compiling.linker import combined
 from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S
 from sealegs.base.conventions import AXES
 from sealegs.base.jit import Function
@@ -66,20 +66,12 @@ class Embedded(NamedTuple):
 def lower(contents: Embedded) -> bytes:
     """Lightly optimised bitcode in which only the header's functions are visible."""
     llvm.set_option("", "-unroll-runtime=false")  # an unrolled loop vectorises into shuffles
-    module = None
+    parts = []
     for name, callback in _callbacks(contents).items():
         assert not callback._library.has_dynamic_globals  # addresses in this process
-        part = llvm.parse_assembly(callback.inspect_llvm())
-        part.get_function(callback.native_name).name = PREFIX + name
-        if module is None:
-            module = part
-        else:
-            module.link_in(part)
-    assert module is not None
-    for symbol in (*module.functions, *module.global_variables):
-        if not symbol.is_declaration and not symbol.name.startswith(PREFIX):
-            symbol.linkage = "internal"
-    return bytes(module.as_bitcode())
+        parts.append(llvm.parse_assembly(callback.inspect_llvm()))
+        parts[-1].get_function(callback.native_name).name = PREFIX + name
+    return combined(parts, PREFIX)
 
 
 @intrinsic  # type: ignore[untyped-decorator]

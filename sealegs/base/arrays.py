@@ -1,11 +1,11 @@
 """Array types, and the NumPy records in which kernels keep their state.
 
 A record is declared as an annotated class, which `layout` turns into a dtype. Python passes a
-one-element array of it to a kernel, which is ten times cheaper than passing a bare record.
+one-element array of it to a kernel.
 """
 
 from functools import cache
-from typing import Any, get_args
+from typing import Annotated, Any, NamedTuple, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,17 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+
+
+class Buffer(NamedTuple):
+    """Marks a contiguous array that Python passes to an entry."""
+
+    elements: tuple[str, ...]  # the dtypes that it may have
+    dimensions: int = 1
+
+
+Column = Annotated[Floats, Buffer(("f8",))]
+Rows = Annotated[Floats, Buffer(("f8",), 2)]
 
 _SCALARS = {float: "f8", int: "i8", bool: "?"}
 

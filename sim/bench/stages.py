@@ -48,9 +48,9 @@ def time_stages(
 ) -> Stages:
     stages, clock = Stages(), time.perf_counter
     times_s, router = stages.times_s, sources.new_router()
+    started_s = clock()
     network = _TimedNetwork(model, times_s)
     pipeline = Pipeline(model, settings, router.contents, network=network)
-    started_s = clock()
     pipeline.warm_up()
     first_call_s = clock() - started_s
     times_s.clear()

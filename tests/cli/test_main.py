@@ -40,7 +40,7 @@ for words in [[], *([name] for name in {list(COMMANDS)})]:
 
 def test_the_runtime_loads_no_training_or_bench_code(ride):
     loaded = loaded_after(f"from sealegs.cli.main import main; main(['replay', '{ride}'])")
-    assert "numba" in loaded
+    assert "numpy" in loaded and "numba" not in loaded
     assert not loaded & {"tensorflow", "keras", "sklearn", "sealegs.sim", "sealegs.model_export"}
 
 

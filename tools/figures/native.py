@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from sealegs.base.compiling.targets import LIBRARY_NAME, TARGETS
 from sealegs.edge.kernels.event_schema import Event, Evidence, TrackingState
 from sealegs.edge.model.file import Model, load_model
 from sealegs.edge.pipeline import Pipeline
@@ -22,7 +23,6 @@ from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import Samples
 from sealegs.model_export.native.build import Build
-from sealegs.model_export.native.targets import LIBRARY_NAME, TARGETS
 from tools.public_data import ROOT, SHARED
 
 QUEST_RECORDING = Path("data/formats/quest_questset.csv")

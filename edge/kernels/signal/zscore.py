@@ -10,7 +10,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from sealegs.base.arrays import Floats
+from sealegs.base.arrays import Buffer, Floats
 from sealegs.base.constants import (
     MAX_SENSORS,
     MAX_STEP_FEATURES,
@@ -20,11 +20,13 @@ from sealegs.base.constants import (
 )
 from sealegs.base.jit import kernel, vector_kernel
 
-Tensor = NDArray[Any]  # flat int8, or float32 for a float model and for training
+# Flat int8, or float32 for a float model and for training.
+Tensor = Annotated[NDArray[Any], Buffer(("i1", "f4"))]
 
 STEP_ROWS = 60
 _CHANGE_ROWS = 6  # over 0.1 s, movement outweighs sensor noise
 _MAX_DECADES = 3.5
+_CORE_SHARE = 6  # a core lasts until the window has moved on by this part of its length
 _MAX_CHANNELS = 6 * MAX_SENSORS
 
 
@@ -32,6 +34,16 @@ class Quantisation:
     per_unit: float  # 1 / scale
     zero: float
     is_integer: bool
+
+
+class Core:
+    """Sums over the rows that the next few windows all share. Unlike running sums, none drifts."""
+
+    start_row: int
+    end_row: int  # not after `start_row` when there is no core
+    pivot: Annotated[Floats, "f8", _MAX_CHANNELS]  # taken off each value, to keep its digits
+    total: Annotated[Floats, "f8", _MAX_CHANNELS]
+    squares: Annotated[Floats, "f8", _MAX_CHANNELS]
 
 
 class Window:
@@ -48,6 +60,7 @@ class Window:
     output: Quantisation
     start_row: int  # later than end_row - rows while warming up
     end_row: int
+    core: Core
     # Faster updates interleave: each phase of the second has its own chain of steps.
     phase: int
     second: int
@@ -96,18 +109,40 @@ def collect(window: Window, probability: Tensor, step: Tensor) -> None:
 
 @kernel
 def _measure(window: Window, ring: Floats) -> None:
-    capacity, count = ring.shape[1], max(window.end_row - window.start_row, 1)
-    start = window.start_row % capacity
-    unwrapped = min(count, capacity - start)
+    """The mean and deviation of each channel, from the core's sums and the rows around it."""
+    core, start, end = window.core, window.start_row, window.end_row
+    if not start <= core.start_row < core.end_row <= end:
+        _renew_core(window, ring)
+    count = max(end - start, 1)
     for channel in range(len(ring)):
-        values = ring[channel]
-        pivot = values[(window.end_row - 1) % capacity]
-        sum_a, squares_a = _sums(values[start : start + unwrapped], pivot)
-        sum_b, squares_b = _sums(values[: count - unwrapped], pivot)
-        offset = (sum_a + sum_b) / count
-        variance = (squares_a + squares_b) / count - offset * offset
+        pivot = core.pivot[channel]
+        sum_a, squares_a = _row_sums(ring[channel], start, core.start_row, pivot)
+        sum_b, squares_b = _row_sums(ring[channel], core.end_row, end, pivot)
+        offset = (sum_a + core.total[channel] + sum_b) / count
+        variance = (squares_a + core.squares[channel] + squares_b) / count - offset * offset
         window.mean[channel] = pivot + offset
         window.sd[channel] = math.sqrt(max(variance, window.floor[channel] ** 2))
+
+
+@kernel
+def _renew_core(window: Window, ring: Floats) -> None:
+    core, end = window.core, window.end_row
+    is_full = end - window.start_row == window.rows
+    core.start_row = window.start_row + window.rows // _CORE_SHARE if is_full else end
+    core.end_row = end
+    for channel in range(len(ring)):
+        core.pivot[channel] = pivot = ring[channel, (end - 1) % ring.shape[1]]
+        sums = _row_sums(ring[channel], core.start_row, end, pivot)
+        core.total[channel], core.squares[channel] = sums
+
+
+@kernel
+def _row_sums(values: Floats, start_row: int, end_row: int, pivot: float) -> tuple[float, float]:
+    start, count = start_row % len(values), end_row - start_row
+    unwrapped = min(count, len(values) - start)
+    sum_a, squares_a = _sums(values[start : start + unwrapped], pivot)
+    sum_b, squares_b = _sums(values[: count - unwrapped], pivot)
+    return sum_a + sum_b, squares_a + squares_b
 
 
 @vector_kernel

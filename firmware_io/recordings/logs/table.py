@@ -87,6 +87,13 @@ class Table:
                 filter(len, with_motion_held(self._logged())) if self._is_held else self._logged()
             )
 
+    def require_handedness(self) -> None:
+        """For whatever uses the signs of a head's turns, which `assumed` axes may have mirrored."""
+        if self.contents.sensors and not self.findings.answers.axes:
+            self.findings.ask("axes", "nothing shows which way its rotations turn", "unity")
+            with naming(self._path):
+                self.findings.raise_if_open()
+
     @property
     def participants(self) -> dict[int, str]:
         """By wearer, as far as the rows have been read."""

@@ -1,6 +1,6 @@
 """Polhemus Fastrak, binary: `0`, the station digit, a space or error letter, six floats, CR LF."""
 
-from sealegs.base.jit import kernel
+from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.records import (
     CR_LF,
     NOT_A_RECORD,
@@ -13,7 +13,7 @@ from sealegs.firmware_io.trackers.codecs.records import (
 )
 
 
-@kernel
+@entry
 def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
     return scan(_read, state[0], data, arrival_s, out)
 

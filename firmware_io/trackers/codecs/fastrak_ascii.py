@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from sealegs.base.jit import kernel
+from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.fastrak import fastrak_station
 from sealegs.firmware_io.trackers.codecs.records import NOT_A_RECORD, Out, State, Stream, scan
 
@@ -41,7 +41,7 @@ _TERMS = _character_terms()
 _FACTORS = np.array([*(_factor("".join(text)) for text in product(_CLASSES, repeat=4)), np.nan])
 
 
-@kernel
+@entry
 def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
     return scan(_read, state[0], data, arrival_s, out)
 

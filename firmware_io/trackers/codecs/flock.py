@@ -3,7 +3,7 @@
 Only the first byte of a record has its top bit set: the phasing bit.
 """
 
-from sealegs.base.jit import kernel
+from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.records import (
     NOT_A_RECORD,
     Out,
@@ -17,7 +17,7 @@ _WORD_BYTES = 12
 _MAX_ADDRESS = 14
 
 
-@kernel
+@entry
 def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
     return scan(_read, state[0], data, arrival_s, out)
 

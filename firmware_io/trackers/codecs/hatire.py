@@ -1,6 +1,6 @@
 """Hatire: `AA AA`, a code, three angles and three translations as floats, `55 55`."""
 
-from sealegs.base.jit import kernel
+from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.records import (
     HIGHEST_TOP_COUNTER,
     NO_POSE,
@@ -16,7 +16,7 @@ from sealegs.firmware_io.trackers.codecs.records import (
 _MESSAGE_CODES = 2000, 9999  # these frames hold text
 
 
-@kernel
+@entry
 def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
     return scan(_read, state[0], data, arrival_s, out)
 

@@ -3,7 +3,7 @@
 The header opens with `LY` or `PA` and the station number. Sources differ on the rest of it.
 """
 
-from sealegs.base.jit import kernel
+from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.records import (
     CR_LF,
     MAX_STATION,
@@ -17,7 +17,7 @@ from sealegs.firmware_io.trackers.codecs.records import (
 )
 
 
-@kernel
+@entry
 def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
     return scan(_read, state[0], data, arrival_s, out)
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sealegs.base.jit import kernel
+from sealegs.base.jit import entry
 from sealegs.firmware_io.trackers.codecs.records import NOT_A_RECORD, Out, State, pair_at, take
 
 
-@kernel
+@entry
 def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
     stream, station = state[0], NOT_A_RECORD
     # Each datagram stands alone, so each bad one is counted.

@@ -7,14 +7,13 @@ record, or one byte, so that a good record is found wherever it starts.
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Annotated, cast
+from typing import Annotated
 
-import numba
 import numpy as np
 from numpy.typing import NDArray
 
 from sealegs.base.arrays import Floats
-from sealegs.base.jit import Function, kernel
+from sealegs.base.jit import inlined_kernel, kernel
 from sealegs.firmware_io.rotations import from_angles, multiply, store_pose
 from sealegs.firmware_io.samples import Kind, Sample
 from sealegs.firmware_io.trackers.clock import Clock, starting_t, step_clock
@@ -27,11 +26,6 @@ LOWEST_TOP_COUNTER, HIGHEST_TOP_COUNTER = 998, 1000  # where firmwares' frame co
 CR_LF = 0x0A0D
 _MAX_VALUE = 1e6  # no tracker reports this many inches, centimetres or degrees
 _MAX_STEPS_FOR_DAMAGE = 2  # a longer run of bad bytes is as likely to be a banner
-
-
-def _inlined(function: Function) -> Function:
-    """numba cannot cache a kernel that passes another as an argument, unless the call vanishes."""
-    return cast(Function, numba.njit(inline="always")(function))
 
 
 class Stream:
@@ -61,7 +55,7 @@ State = Sequence[Stream]
 Out = Sequence[Sample]
 
 
-@_inlined
+@inlined_kernel
 def scan(
     read: Callable[[Stream, bytes, int], int],
     stream: Stream,

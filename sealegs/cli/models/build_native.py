@@ -5,10 +5,10 @@ import json
 import logging
 from pathlib import Path
 
+from sealegs.base.compiling.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
 from sealegs.base.errors import UsageError
 from sealegs.base.writing import Output
 from sealegs.cli.options import add_pipeline_arguments, check_files, run_config
-from sealegs.model_export.native.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
 
 log = logging.getLogger(__name__)
 
@@ -40,9 +40,9 @@ def run(args: argparse.Namespace) -> None:
     library, header = args.output / LIBRARY_NAME, args.output / HEADER_NAME
     check_files(args, [Output(library), Output(header)])
 
+    from sealegs.base.compiling.linker import find_linker
     from sealegs.edge.model.file import load_model
     from sealegs.model_export.native.build import Build
-    from sealegs.model_export.native.linker import find_linker
 
     model = load_model(config.model_source)
     build = Build(model, settings)

@@ -38,6 +38,7 @@ def run(args: argparse.Namespace) -> None:
     is_stdout = args.output == Path("-")
     check_files(args, [Output(Path("/dev/stdout") if is_stdout else args.output, (".csv",))])
     recording = open_recording(args.file, read_options_from(args))
+    recording.require_handedness()
     log.info(f"{args.file}: {recording.description}")
     blocks = _one_headset(recording, _number_of(recording, args.wearer))
     if is_stdout:

@@ -4,7 +4,7 @@ import socket
 
 import pytest
 
-from sealegs.base.jit import cache_folder
+from sealegs.base.compiling.cache import cache_folder
 from sealegs.edge.device.service_files import ServiceFiles
 
 

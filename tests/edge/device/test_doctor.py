@@ -1,6 +1,5 @@
 import json
 import os
-import pickle
 import pty
 import select
 import socket
@@ -11,11 +10,10 @@ import tty
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-import numba
 import pytest
 
+from sealegs.base.compiling.cache import cache_folder
 from sealegs.base.errors import TrackerError
-from sealegs.base.jit import cache_folder
 from sealegs.edge.config import RunConfig
 from sealegs.edge.device.doctor import Doctor
 from sealegs.edge.device.port_checks import check_access, holder_of
@@ -167,19 +165,12 @@ def test_an_interpreter_that_imports_but_cannot_run_fails(doctor, tmp_path):
 
 def test_a_package_that_does_not_import_is_a_finding(doctor, tmp_path):
     (tmp_path / "numba.py").write_text("raise ImportError('Numba needs NumPy 2.5 or less')")
-    findings = doctor(status=1, PYTHONPATH=str(tmp_path))
-    assert "Numba needs NumPy" in findings["cache"]["detail"]
+    findings = doctor(status=1, PYTHONPATH=str(tmp_path), SEALEGS_CACHE=str(tmp_path / "cache"))
+    assert "Numba needs NumPy" in findings["kernels"]["detail"]
 
 
-def test_a_cache_damaged_past_healing_is_named(doctor, tmp_path):
-    doctor()
-    assert doctor()["kernels"]["detail"] == "loaded from the cache"
-    for index in cache_folder().rglob("entry.start-*.nbi"):
-        damaged = tmp_path / "cache" / index.relative_to(cache_folder())
-        damaged.parent.mkdir(parents=True, exist_ok=True)
-        damaged.write_bytes(pickle.dumps(numba.__version__) + pickle.dumps("not an index"))
-    findings = doctor(status=1, SEALEGS_CACHE=str(tmp_path / "cache"))
-    assert f"Delete {tmp_path / 'cache'}" in findings["kernels"]["fix"]
+def test_it_says_where_the_kernels_are(doctor):
+    assert doctor()["kernels"]["detail"].startswith(f"loaded from {cache_folder()}")
 
 
 def test_the_services_settings_are_checked_unless_a_source_is_named(doctor, sealegs, tmp_path):

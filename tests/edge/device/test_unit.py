@@ -7,6 +7,7 @@ import signal
 import socket
 import subprocess
 from contextlib import contextmanager
+from itertools import takewhile
 
 import pytest
 
@@ -56,7 +57,7 @@ def started(layout, *wrapper):
         with subprocess.Popen(
             [*wrapper, *settings_of(layout, "ExecStart")[0].split()],
             cwd=settings_of(layout, "WorkingDirectory")[0],
-            env=environment | {"NUMBA_DEBUG_CACHE": "1"},
+            env=environment,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             text=True,
@@ -104,7 +105,8 @@ def test_it_serves_apps_while_it_waits_for_its_tracker_and_keeps_them_over_a_res
 def test_it_starts_from_the_cache_pats_while_alive_and_stops_cleanly(staged):
     with tracker_for(staged), started(staged) as (process, manager):
         assert manager.recv(64) == b"READY=1"
-        assert next(line for line in process.stderr if line.startswith("Connected"))
+        said = takewhile(lambda line: not line.startswith("Connected"), process.stderr)
+        assert "Compiling" not in "".join(said) and process.poll() is None
         assert [manager.recv(64) for _ in range(3)] == [b"WATCHDOG=1"] * 3
 
         process.send_signal(signal.SIGSTOP)
@@ -117,9 +119,8 @@ def test_it_starts_from_the_cache_pats_while_alive_and_stops_cleanly(staged):
 
         process.terminate()
         assert b"STOPPING=1" in iter(lambda: manager.recv(64), None)
-        cache_log, _ = process.communicate(timeout=60)
+        process.communicate(timeout=60)
     assert process.returncode == 0
-    assert re.search(r"data loaded .*liberty\.decode", cache_log) and "saved" not in cache_log
     (log,) = (path for path in staged.state.rglob("*") if path.is_file())
     assert next(read_events(log))["type"] == "hello"
     log.unlink()

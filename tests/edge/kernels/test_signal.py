@@ -10,6 +10,7 @@ from sealegs.edge.model.features import Features, channels_of
 from sealegs.firmware_io.poses import angles_deg, poses_to
 from sealegs.firmware_io.samples import Kind, make_samples
 from sealegs.model_export.data.network_inputs import stream_steps, windows
+from sealegs.sim.wearer import simulate_wearer
 from tests.support.streams import head_samples, poses_of, smooth_head
 
 UNSCALED = Features(scaling="fixed", angles="continuous", mean=(0,) * 6, sd=(1,) * 6)
@@ -94,3 +95,17 @@ def test_z_scores_are_as_exact_after_six_hours_far_from_the_origin():
     samples["values"][:, 0] += 5000
     second = stream_steps(samples, Features(angles="continuous")).second
     np.testing.assert_allclose(second[-79:], second[20:99], atol=1e-4)
+
+
+@pytest.mark.parametrize("break_kind", [Kind.TICK, Kind.NEW_WEARER])
+def test_each_window_is_z_scored_by_its_own_rows_after_a_gap_or_a_new_wearer(break_kind):
+    features = Features(channels_of(["head"]), scaling="window")
+    parts = []
+    for seed, (start_s, seconds) in enumerate([(0, 21), (30, 40)]):
+        poses = simulate_wearer(np.ones(60 * seconds), 60, seed)[:, 0]
+        parts.append(make_samples(start_s + np.arange(len(poses)) / 60, Kind.HEAD, poses))
+    between = make_samples(np.array([25.0]), break_kind)
+    _, inputs = windows(np.concatenate([parts[0], between, parts[1]]), features, every_s=0.1)
+    assert len(inputs) > 200
+    np.testing.assert_allclose(inputs.mean(axis=1), 0, atol=1e-4)
+    np.testing.assert_allclose(inputs.std(axis=1), 1, atol=1e-4)

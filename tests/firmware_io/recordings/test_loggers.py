@@ -517,14 +517,17 @@ def test_a_rotation_under_another_name_is_never_dropped(tmp_path, names, columns
     assert "no rotation" in read(tmp_path, text, axes="unity", use=["head.rotation=-"])[0].holds
 
 
-def test_rotations_alone_are_never_mirrored(tmp_path):
+def test_rotations_alone_are_never_mirrored_where_that_matters(tmp_path):
     turned = POSES * (0, 0, 0, 1, 1, 1, 1)
     header = f"time,{named('HeadQ', 'XYZW')}"
+    table, _ = read(tmp_path, table_text(header, [T, *log.UNITY_QUATERNION]))
     with pytest.raises(OpenQuestions, match="--axes"):
-        read(tmp_path, table_text(header, [T, *log.UNITY_QUATERNION]))
+        table.require_handedness()
     header += "," + named("HeadEul", "XYZ")
     both = table_text(header, [T, *log.UNITY_QUATERNION, *log.UNITY_EULER])
-    assert_poses(read(tmp_path, both)[1], turned)
+    table, samples = read(tmp_path, both)
+    table.require_handedness()
+    assert_poses(samples, turned)
 
 
 def test_a_rotation_vector_is_told_from_angles_given_enough_rows(tmp_path):

@@ -5,6 +5,7 @@ import shutil
 import numpy as np
 import pytest
 
+from sealegs.base.compiling.targets import TARGETS
 from sealegs.edge.model.file import load_model
 from sealegs.edge.pipeline import Pipeline
 from sealegs.edge.settings import Settings
@@ -12,7 +13,6 @@ from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import Contents, Kind, make_samples, merge
 from sealegs.model_export.native.build import Build
-from sealegs.model_export.native.targets import TARGETS
 from tests.support.streams import assert_score_varies, poses_of, wearer_poses
 from tools.figures.native import QUEST_RECORDING
 

@@ -14,6 +14,8 @@ import llvmlite.binding as llvm
 import numpy as np
 import pytest
 
+from sealegs.base.compiling.linker import MATHS_IMPORTS, MEMORY_IMPORTS, link
+from sealegs.base.compiling.targets import TARGETS
 from sealegs.base.conventions import AXES
 from sealegs.base.errors import UsageError
 from sealegs.edge.model.features import Features
@@ -24,8 +26,6 @@ from sealegs.firmware_io.poses import poses_to
 from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import Contents, Kind
-from sealegs.model_export.native.linker import MATHS_IMPORTS, MEMORY_IMPORTS, link
-from sealegs.model_export.native.targets import TARGETS
 from tests.model_export.native.conftest import require, ride_samples
 from tests.support.streams import assert_score_varies, body_samples, of_type, wearer_poses
 from tools.figures.native import compile_replay, differences, linkage, run_replay

@@ -198,8 +198,8 @@ class Conventions:
         )
 
     def _is_the_same_in_a_mirror(self) -> bool:
-        """A rig's speed and turn rate are, as long as y is up. A network reads a head's signs."""
-        if self._track.role != "rig":
+        """Speed, turn rate and time in the headset are, as long as y is up."""
+        if self._track.position and self._track.role != "rig":
             return False
         poses = self._poses(self._leaders(self._readings("openxr"))[0][0])
         _, spread_y, spread_z = np.ptp(poses[:, :3], axis=0) if len(poses) else (0, 0, 0)

@@ -6,8 +6,8 @@ from typing import Annotated
 
 import numpy as np
 
-from sealegs.base.arrays import Floats, new_state
-from sealegs.base.jit import kernel
+from sealegs.base.arrays import Column, Floats, Rows, new_state
+from sealegs.base.jit import entry
 from sealegs.firmware_io.recordings.logs.poses.motion_clues import STRIDE_S, follows_rig, strided
 from sealegs.firmware_io.rotations import (
     length,
@@ -101,8 +101,8 @@ def _travels(t: Floats, positions: Floats) -> bool:
     return False
 
 
-@kernel
-def _follow(state: Sequence[Follower], t: Floats, heads: Floats, rig: Floats) -> None:
+@entry
+def _follow(state: Sequence[Follower], t: Column, heads: Rows, rig: Rows) -> None:
     """A critically damped tracker of position and velocity, so that steady speed leaves no lag."""
     f = state[0]
     for i in range(len(t)):

@@ -1,0 +1,1 @@
+"""From kernels to machine code, and from there back into Python."""
