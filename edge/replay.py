@@ -1,6 +1,7 @@
 """Runs the pipeline on a recording. `replay`, `report` and `decode` all come here."""
 
 import logging
+import weakref
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -42,7 +43,8 @@ class Replay:
         if not self.model.features.needs_position:
             recording.require_handedness()
         self.hello = hello(self.model, self.settings)
-        self.wearers = Wearers(self.model, self.settings, recording.contents, self, profiles)
+        names = weakref.proxy(self)  # a cycle would keep each file's rows until a collection
+        self.wearers = Wearers(self.model, self.settings, recording.contents, names, profiles)
 
     @property
     def device_names(self) -> Mapping[int, str]:

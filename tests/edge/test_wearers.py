@@ -1,12 +1,15 @@
 """One person after another on a headset, through every way in."""
 
 import json
+import weakref
 
 import msgpack
 import pytest
 
 import sealegs as api
 from sealegs.base.errors import DataError
+from sealegs.edge.config import RunConfig
+from sealegs.edge.replay import Replay
 from sealegs.firmware_io.recordings.session_file import SessionWriter
 from sealegs.firmware_io.router import EntryKind
 from sealegs.model_export.data.datasets import load_dataset
@@ -86,3 +89,11 @@ def test_training_refuses_to_take_two_people_for_one(two_people):
 def test_a_new_wearer_in_the_first_row_leaves_no_empty_person(tmp_path):
     recording = api.open_recording(write_table(tmp_path, first_row_announces=True))
     assert recording.wearers() == [1, 2] and recording.samples()["t"].max() == 60
+
+
+def test_a_replayed_recording_is_freed_without_waiting_for_the_collector(two_people):
+    replay = Replay(two_people, RunConfig())
+    assert list(replay.events())
+    recording = weakref.ref(replay.recording)
+    del replay
+    assert recording() is None
