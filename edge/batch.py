@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from sealegs.base.errors import DataError, NotARecording, SealegsError
+from sealegs.base.errors import NotARecording, SealegsError
 from sealegs.edge.config import RunConfig
 from sealegs.edge.kernels.event_schema import Event, Hello, Status
 from sealegs.edge.pipeline import Pipeline
@@ -16,6 +16,7 @@ from sealegs.edge.profiles import Profiles, open_profiles
 from sealegs.edge.replay import Replay
 from sealegs.edge.sinks.targets import Targets
 from sealegs.edge.workers import run_in_order
+from sealegs.firmware_io.recordings.folders import no_recording_found
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +64,7 @@ def replay_files(
                 _send(item, targets, started_s, pace)
         first_wearer = next_wearer
     if succeeded and greeting is None:
-        raise DataError("No recording was found. Name one of the files to see why.")
+        raise no_recording_found()
     return succeeded
 
 

@@ -14,8 +14,8 @@ from pathlib import Path
 from sealegs.base.compiling.library import BUILT, build_entries
 from sealegs.base.compiling.linker import find_linker
 from sealegs.base.errors import SealegsError
+from tools.public_data import ROOT
 
-ROOT = Path(__file__).parents[1]
 MACHINES = {"linux-x86_64": "x86_64", "linux-arm64": "aarch64"}
 
 

@@ -53,6 +53,10 @@ def no_recordings_in(folder: Path) -> DataError:
     return DataError(f"{folder} holds no recordings. Name one of its files to see why.")
 
 
+def no_recording_found() -> DataError:
+    return DataError("No recording was found. Name one of the files to see why.")
+
+
 def _by_number(name: str) -> list[str]:
     """Visit 2 comes before visit 10."""
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]

@@ -7,11 +7,9 @@ from typing import Any
 import numpy as np
 
 from sealegs.base.arrays import Floats
-from sealegs.base.constants import SILENT_S
+from sealegs.base.constants import MAX_GAP_S, SILENT_S
 from sealegs.firmware_io.recordings.recording import Recording
 from sealegs.firmware_io.samples import Kind, Samples
-
-GAP_S = 0.5  # the longest that the pipeline bridges
 
 
 @dataclass
@@ -53,7 +51,7 @@ class Stint:
             self._kind = int(kinds.min())
         times = np.concatenate([self._last_s, t[kinds == self._kind]])
         steps, self._last_s = np.diff(times), times[-1:]
-        is_gap = steps > (SILENT_S if self._kind == Kind.MOTION else GAP_S)
+        is_gap = steps > (SILENT_S if self._kind == Kind.MOTION else MAX_GAP_S)
         self.frames += int((~is_gap).sum())
         self.framed_s += float(steps[~is_gap].sum())
         self.gaps += int(is_gap.sum())

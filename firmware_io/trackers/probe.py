@@ -25,8 +25,6 @@ class Probe:
         self._last_rotation: list[float] = []
         self._rotations: list[list[float]] = []
         self._judges_order = address.scheme == "hatire" and address.roles == ("head",)
-        if self._judges_order:
-            looks_swapped([[0.0, 0.0, 0.0, 1.0]])  # loads its kernel before frames pile up
 
     def take(self, data: bytes) -> None:
         samples = self._decoder.decode(data, math.inf)

@@ -18,3 +18,4 @@ MAX_SENSORS = 3  # that one network reads
 STREAM_STEPS = 20  # a `stream` network sees this many one-second steps
 STREAM_Z_LIMIT = 5.0
 MAX_STEP_FEATURES = 32
+MAX_GAP_S = 0.5  # shorter gaps in a sensor's poses are bridged by interpolation

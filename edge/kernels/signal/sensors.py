@@ -3,11 +3,9 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from sealegs.base.constants import MAX_SENSORS
+from sealegs.base.constants import MAX_GAP_S, MAX_SENSORS
 from sealegs.base.jit import kernel
 from sealegs.edge.kernels.signal.resample import Grid, Sensor
-
-MAX_GAP_S = 0.5  # shorter gaps are bridged by interpolation
 
 
 class Sensors:

@@ -25,6 +25,11 @@ def cache_folder() -> Path | None:
     return folder
 
 
+def compile_notice() -> str:
+    cached = "; later starts skip this" if cache_folder() else ""
+    return f"Compiling kernels for this machine{cached}."
+
+
 def kernel_sources() -> dict[str, bytes]:
     """By name, the modules that kernels may take code or constants from: all of `base` and of any
     `kernels` folder, and every other that defines a kernel or a record."""

@@ -10,7 +10,7 @@ from typing import Any
 import numba
 from numba.core import caching, event
 
-from sealegs.base.compiling.cache import cache_folder, source_digest
+from sealegs.base.compiling.cache import cache_folder, compile_notice, source_digest
 
 
 def dispatcher_of(function: Callable[..., Any], options: dict[str, Any]) -> Any:
@@ -36,8 +36,7 @@ class _CompileNotice(event.Listener):  # type: ignore[misc]
         is_ours = compilation.data["dispatcher"].targetoptions.get("_nrt") is False
         if is_ours and not self.given and os.isatty(2):
             self.given = True
-            cached = "; later starts skip this" if cache_folder() else ""
-            os.write(2, f"Compiling kernels for this machine{cached}.\n".encode())
+            os.write(2, f"{compile_notice()}\n".encode())
 
     def on_end(self, compilation: Any) -> None:
         pass

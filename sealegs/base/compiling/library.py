@@ -16,7 +16,7 @@ from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from sealegs.base.compiling.cache import CHECKS_BOUNDS, cache_folder, source_digest
+from sealegs.base.compiling.cache import CHECKS_BOUNDS, cache_folder, compile_notice, source_digest
 from sealegs.base.compiling.targets import TARGETS
 from sealegs.base.errors import UsageError
 
@@ -34,7 +34,7 @@ def load_entries() -> ModuleType:
         with suppress(OSError):  # such as on a disk that is mounted noexec
             return _module(path, code)
     folder = cache_folder()
-    log.warning(f"Compiling kernels for this machine{'; later starts skip this' * bool(folder)}.")
+    log.warning(compile_notice())
     if folder and _HOST in TARGETS and shutil.which("ld.lld"):
         with suppress(OSError, UsageError):  # such as a full disk, or a linker that is too old
             name, code = build_entries(_HOST, ".so")
@@ -55,12 +55,17 @@ def build_entries(target: str, suffix: str) -> tuple[str, bytes]:
 
 
 def _intact_files() -> Iterator[tuple[Path, bytes]]:
-    for folder in filter(None, (BUILT, cache_folder())):
-        found = folder.glob(f"{source_digest()}.{_HOST}.*")
-        for path in sorted(found, key=lambda path: path.suffix != ".so"):
-            with suppress(OSError):
-                if path.stem.endswith(f".{zlib.crc32(code := path.read_bytes())}"):
-                    yield path, code
+    yield from _intact_in(BUILT)
+    if folder := cache_folder():  # asking makes the folder, which a wheel has no use for
+        yield from _intact_in(folder)
+
+
+def _intact_in(folder: Path) -> Iterator[tuple[Path, bytes]]:
+    found = folder.glob(f"{source_digest()}.{_HOST}.*")
+    for path in sorted(found, key=lambda path: path.suffix != ".so"):
+        with suppress(OSError):
+            if path.stem.endswith(f".{zlib.crc32(code := path.read_bytes())}"):
+                yield path, code
 
 
 def _saved(path: Path, code: bytes) -> Path:

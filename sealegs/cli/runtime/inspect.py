@@ -36,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from sealegs.firmware_io.recordings.folders import expanded
+    from sealegs.firmware_io.recordings.folders import expanded, no_recording_found
     from sealegs.firmware_io.recordings.recording import open_recording
 
     options, files = read_options_from(args), expanded(args.files)
@@ -68,7 +68,7 @@ def run(args: argparse.Namespace) -> int:
     if rows:
         print(aligned([["file", "seconds", "Hz", "gaps", "height (m)", "people"], *rows]))
     if not (layouts or status):
-        raise DataError("No recording was found. Name one of the files to see why.")
+        raise no_recording_found()
     if args.output and not status:
         if len(layouts) > 1:
             raise UsageError("These files are not all read alike. Save the layout of one.")
