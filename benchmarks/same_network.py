@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from benchmarks.baseline import RATE_HZ, TRIAL_S, WINDOW_ROWS, BaselinePipeline
-from sealegs.base.constants import STREAM_STEPS, STREAM_Z_LIMIT, TICKS_PER_S
+from sealegs.base.constants import STREAM_STEPS, STREAM_Z_LIMIT
 from sealegs.edge.model.file import Model
 from sealegs.edge.model.interpreter import open_interpreter
-from sealegs.edge.state import signal_state
+from sealegs.edge.model.record import signal_record
 
 _CHANGE_ROWS, _MAX_DECADES = 6, 3.5
 _HELD_ROWS = 8 * WINDOW_ROWS  # the window slides along these, and is seldom copied back
@@ -24,13 +24,12 @@ class SameNetworkPipeline(BaselinePipeline):
     def __init__(self, model: Model, scale_in: float, update_hz: float) -> None:
         sensors = len(model.features.sensors)
         super().__init__(float, sensors, scale_in, update_hz)
-        channels, state = 6 * sensors, signal_state(model.features, TICKS_PER_S)[0][0]
+        channels, record = 6 * sensors, signal_record(model.features)[0]
         self._units = np.where(self._is_angle, np.radians(self._units), self._units)
         self._to_model = np.zeros((channels, channels))
-        for number, sensor in enumerate(state["sensors"]["each"][:sensors]):
-            gains = sensor["gain"] * _FLOCK_SIGNS
-            self._to_model[np.add(_FLOCK_ORDER, 6 * number), sensor["channel"]] = gains
-        self._floor = state["window"]["floor"][:channels]
+        for number, own in enumerate(record["channels"][:sensors]):
+            self._to_model[np.add(_FLOCK_ORDER, 6 * number), own] = record["gains"] * _FLOCK_SIGNS
+        self._floor = record["floor"][:channels]
         self._held, self._end = np.zeros((_HELD_ROWS, channels)), WINDOW_ROWS
         self._level, self._sum, self._squares = np.zeros((3, channels))
         self._decades = np.empty((2, channels))

@@ -23,15 +23,15 @@ from sealegs.edge.kernels.entry import (
     notice_time,
     restore,
     save,
-    start,
     work,
 )
 from sealegs.edge.kernels.event_schema import FIELDS, Event, Hello
 from sealegs.edge.kernels.sickness.profile import PROFILE_VERSION, Profile, Restoring
 from sealegs.edge.model.file import Model, load_model
 from sealegs.edge.model.interpreter import Network
+from sealegs.edge.model.record import model_record
 from sealegs.edge.settings import Settings
-from sealegs.edge.state import lasting_fields, pipeline_state, set_lasting_fields
+from sealegs.edge.state import lasting_fields, set_lasting_fields, settings_record, start_state
 from sealegs.firmware_io.samples import POSE_KINDS, SAMPLE, SAMPLE_STRUCT, Contents, Kind, Samples
 
 # Plain ints: looking up an enum member costs as much as the call into the kernels.
@@ -66,20 +66,17 @@ class Pipeline:
         self.model = model
         self.settings = settings = settings or Settings()
         self._network = network or Network(model.flatbuffer, model.features)
-        self._state, self._ring = pipeline_state(model, settings)
-        self._network.set_quantisation(self._state)
+        lack = check_contents(model, contents) if contents else None
+        record = model_record(model, None if lack else self._network.tensors)
+        self._state, self._ring = start_state(record, settings_record(settings), settings.mssq)
         self._state["queue"]["wearer"] = wearer
         self._work: Any = loaded(work)
         self._mitigation_now = loaded(mitigation_now)
         self._clock = self._state[0]["clock"]
         self._one_bytes = bytearray(SAMPLE.itemsize)
         self._one = np.frombuffer(self._one_bytes, SAMPLE)
-        lack = check_contents(model, contents) if contents else None
         self.reader = EventReader(self._state, model.features.sensors, lack)
         self.reader.participant = settings.participant
-        if lack:
-            self._state["sensors"]["count"], self._state["head_index"] = 0, -1
-        start(self._state, math.nan if settings.mssq is None else float(settings.mssq))
 
     def push(self, samples: Samples) -> list[Event]:
         """A block of samples from a recording or a `Decoder`."""

@@ -13,6 +13,7 @@ OUTCOMES = ("auto", "msdv", "report", "network", "risk")
 # How much each kind of content provokes. `typical` gives the share of players who get sick in
 # ordinary games, as published; `intense` is like the gentler half of a roller coaster.
 CONTENTS = {"still": 0.005, "typical": 0.155, "intense": 1.0}
+WORDS = {"content": tuple(CONTENTS), "outcome": OUTCOMES}
 
 
 def _number(default: float | None, low: float, high: float, meaning: str) -> Any:

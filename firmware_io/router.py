@@ -18,13 +18,12 @@ from sealegs.base.conventions import ROLES
 from sealegs.base.errors import UsageError
 from sealegs.firmware_io.app.headsets import (
     ROOM_ADVICE,
-    Arrival,
     Headset,
     Headsets,
     Placed,
     host_of,
 )
-from sealegs.firmware_io.app.messages import Message, MessageError, Parts, parse_message
+from sealegs.firmware_io.app.messages import Arrival, MessageError, MessageReader, Parts
 from sealegs.firmware_io.app.notices import is_news
 from sealegs.firmware_io.losses import Cause, Losses
 from sealegs.firmware_io.samples import (
@@ -41,8 +40,8 @@ from sealegs.firmware_io.trackers.decoder import Decoder
 
 log = logging.getLogger(__name__)
 
-_PAUSE = int(Kind.PAUSE)  # looking up a member costs more than using it
-_PADDING = (0.0,) * 7
+_MOVING = 1 << Kind.RIG | 1 << Kind.MOTION
+_PADDING = (0.0,) * 6
 
 
 class EntryKind(IntEnum):
@@ -87,9 +86,10 @@ class Router:
         self.changes = 0  # counts what wearers have said, and their comings and goings
         self.tracked_wearer = 0 if trackers else None
         self._next_wearer = 1 if trackers else 0
-        self._tracked_kinds = {pose_kind(role) for role in roles}
+        self._tracked_kinds = sum(1 << pose_kind(role) for role in roles)
         self._decoders: dict[int | str, Decoder] = {}
         self._headsets = Headsets(self._admit, self._forget)
+        self._reader = MessageReader()
         self._blocks: list[Block] = []
         self._left: list[int] = []
 
@@ -144,16 +144,19 @@ class Router:
 
     def _message(self, arrival_s: float, origin: str, data: bytes) -> None:
         try:
-            message = parse_message(data)
+            arrival = self._reader.read(arrival_s, origin, data)
         except MessageError as error:
             self.is_understood = False
             self.losses.mention(f"dropped a message: {error}", host_of(origin))
             self._count_corrupt(arrival_s, origin)
             return
         self.is_understood = True
-        for remark in message.remarks:
+        for remark in arrival.message.remarks:
             self.losses.mention(f"left out a key: {remark}", host_of(origin))
-        self._take(self._headsets.place(Arrival(arrival_s, origin, message, data)))
+        if headset := self._headsets.steady(arrival):
+            self._hear(headset, arrival)
+        else:
+            self._take(self._headsets.place(arrival))
 
     def _take(self, placed: Iterable[Placed]) -> None:
         for headset, arrival in placed:
@@ -165,36 +168,38 @@ class Router:
 
     def _hear(self, headset: Headset, arrival: Arrival) -> None:
         """Only motion and poses can be late. What is said of the wearer is taken as of now."""
-        arrival_s, origin, message, data = arrival
-        clock, silent_s = headset.clock, arrival_s - headset.heard_s
-        headset.heard_s = max(headset.heard_s, arrival_s)
-        has_notice = message.ratings or message.participant or message.new_wearer
-        stamp = message.t if message.parts or not has_notice else None
-        t = clock.place(stamp, arrival_s, data, may_lead=not headset.is_tracked)
-        parts = {Kind.DROPPED: (1.0,)} if t is None else _with_resume(message, headset, silent_s)
-        t = arrival_s + clock.lead_s if t is None else t
-        if has_notice and is_news(headset, arrival):
+        arrival_s, message, kinds = arrival.arrival_s, arrival.message, arrival.kinds
+        clock, silent_s, before = headset.clock, arrival_s - headset.heard_s, message.signals
+        if silent_s > 0:
+            headset.heard_s = arrival_s
+        stamp = arrival.t if kinds or before or not message.has_notice else None
+        t = clock.place(stamp, arrival_s, arrival.data, not headset.is_tracked)
+        if t is None:
+            t, kinds, before = arrival_s + clock.lead_s, 0, {Kind.DROPPED: 1.0}
+        elif before or headset.is_paused:
+            before = _with_resume(arrival, headset, silent_s)
+        if message.has_notice and is_news(headset, arrival):
             self._note_wearer(headset, arrival, t, is_first=silent_s == math.inf)
-            parts = message.ratings | parts
-        if message.is_damaged:
-            parts = parts | {Kind.CORRUPT: (1.0,)}
+            before = message.ratings | before
         if message.notice is not None:
-            self.acks.append((origin, headset.wearer, message.notice))
-        skipped = self._tracked_kinds if headset.is_tracked else ()
-        packed = [
-            SAMPLE_STRUCT.pack(t, kind, *values, *_PADDING[len(values) :])
-            for kind, values in (parts or {Kind.TICK: ()}).items()
-            if kind not in skipped
-        ]
-        if packed:
-            self._blocks.append((headset.wearer, _samples(packed)))
+            self.acks.append((arrival.origin, headset.wearer, message.notice))
+        if not (kinds or before or message.is_damaged):
+            before = {Kind.TICK: 0.0}
+        if headset.is_tracked:
+            kinds &= ~self._tracked_kinds
+        samples = self._reader.samples(arrival, t, kinds)
+        if before or message.is_damaged:
+            after: Parts = {Kind.CORRUPT: 1.0} if message.is_damaged else {}
+            samples = _joined(_packed(t, before), samples.tobytes(), _packed(t, after))
+        if len(samples):
+            self._blocks.append((headset.wearer, samples))
 
     def _note_wearer(self, headset: Headset, arrival: Arrival, t: float, is_first: bool) -> None:
         message = arrival.message
         is_other = message.new_wearer or headset.is_worn_by_other_than(message.participant)
         if is_other and (headset.is_tracked or not is_first):
             self._hand_over(headset.wearer, t)
-            headset.handed_over = -math.inf if message.t is None else message.t, arrival.arrival_s
+            headset.handed_over = -math.inf if arrival.t is None else arrival.t, arrival.arrival_s
         if message.participant:
             headset.participant = self.participants[headset.wearer] = message.participant
         self.changes += Kind.REPORT in message.ratings or message.notice is not None
@@ -275,22 +280,27 @@ class Router:
 
     def _leave(self, wearer: int) -> None:
         self._left.append(wearer)
-        self._blocks.append((wearer, _samples([])))
+        self._blocks.append((wearer, _joined()))
 
     def _add(self, wearer: int, t: float, kind: Kind, value: float = 1) -> None:
-        self._blocks.append((wearer, _samples([SAMPLE_STRUCT.pack(t, kind, value, *_PADDING[1:])])))
+        self._blocks.append((wearer, _joined(_packed(t, {kind: value}))))
 
 
-def _with_resume(message: Message, headset: Headset, silent_s: float) -> Parts:
+def _with_resume(arrival: Arrival, headset: Headset, silent_s: float) -> Parts:
     """Motion after a silence also ends a pause, in case the app was restarted while paused."""
-    parts = message.parts
-    if headset.is_paused and silent_s > SILENT_S and (Kind.RIG in parts or Kind.MOTION in parts):
-        parts = {Kind.PAUSE: (0.0,), **parts}
-    if _PAUSE in parts:
-        headset.is_paused = bool(parts[Kind.PAUSE][0])
-    return parts
+    signals = arrival.message.signals
+    if headset.is_paused and silent_s > SILENT_S and arrival.kinds & _MOVING:
+        signals = {Kind.PAUSE: 0.0, **signals}
+    if Kind.PAUSE in signals:
+        headset.is_paused = bool(signals[Kind.PAUSE])
+    return signals
 
 
-def _samples(packed: list[bytes]) -> Samples:
-    # Writable, or numba would compile the kernels a second time for read-only arrays.
-    return np.frombuffer(bytearray().join(packed), SAMPLE)
+def _packed(t: float, parts: Parts) -> bytes:
+    return b"".join(
+        [SAMPLE_STRUCT.pack(t, kind, value, *_PADDING) for kind, value in parts.items()]
+    )
+
+
+def _joined(*packed: bytes) -> Samples:
+    return np.frombuffer(bytearray().join(packed), SAMPLE)  # replay may write to them

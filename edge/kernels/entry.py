@@ -1,4 +1,7 @@
-"""What Python calls. Each takes the state as a one-element array."""
+"""The engine's entry points. Python and the native library both drive it through these alone.
+
+Each takes its records as one-element arrays.
+"""
 
 from collections.abc import Sequence
 
@@ -6,6 +9,7 @@ from sealegs.base.arrays import Rows
 from sealegs.base.jit import entry
 from sealegs.edge.kernels.clock import time_of_notice
 from sealegs.edge.kernels.engine import advance
+from sealegs.edge.kernels.setup import ModelRecord, SettingsRecord, configure
 from sealegs.edge.kernels.sickness.belief import set_mssq
 from sealegs.edge.kernels.sickness.profile import Profile, restore_profile, save_profile
 from sealegs.edge.kernels.signal.zscore import Tensor, collect, stage_stream, stage_window
@@ -17,7 +21,14 @@ NEED_MASK = (1 << NEED_BITS) - 1
 
 
 @entry
-def start(state: Sequence[Wearer], mssq: float) -> None:
+def start(
+    state: Sequence[Wearer],
+    model: Sequence[ModelRecord],
+    settings: Sequence[SettingsRecord],
+    mssq: float,
+) -> None:
+    """The state must be all zeros. An MSSQ that is not known is NaN."""
+    configure(state[0], model[0], settings[0])
     start_wearer(state[0])
     set_mssq(state[0].forecast.belief, state[0].forecast.constants, mssq)
 

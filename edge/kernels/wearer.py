@@ -34,7 +34,7 @@ LOGIT_MARGIN = 1 / 512  # half an int8 step: keeps a saturated output finite
 
 
 class Wearer:
-    # Set once by the host, as are the constants inside `sensors`, `window` and `trials`.
+    # Set once by `configure`, as are the constants inside `sensors`, `window` and `trials`.
     estimate_ticks: int
     network_ticks: int
     slope: float

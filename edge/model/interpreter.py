@@ -18,39 +18,39 @@ from sealegs.edge.kernels.signal.zscore import STEP_ROWS, Tensor
 from sealegs.edge.model.features import Features
 
 
-class Network:
-    """Holds nothing between runs, so wearers in one thread can share it."""
+class Tensors:
+    """An interpreter's details of the tensors that the engine fills and reads, in that order."""
 
-    def __init__(self, flatbuffer: bytes, features: Features) -> None:
-        self._interpreter = open_interpreter(flatbuffer)
-        self.invoke = self._interpreter.invoke
-        inputs = self._interpreter.get_input_details()
-        outputs = self._interpreter.get_output_details()
+    def __init__(self, interpreter: Any, features: Features) -> None:
+        inputs, outputs = interpreter.get_input_details(), interpreter.get_output_details()
         channels = len(features.channels)
         if features.is_stream:
             step = _find(outputs, "step", range(1, MAX_STEP_FEATURES + 1))
             signal = _find(inputs, "second", [STEP_ROWS * channels])
             amplitude = _find(inputs, "amplitude", [2 * channels])
             history = _find(inputs, "history", [(STREAM_STEPS - 1) * step["shape"].prod()])
-            output = _find(outputs, "probability", [1])
-            self._fill: Any = loaded(fill_stream_inputs)
-            self._inputs = tuple(map(self._view, (signal, amplitude, history)))
-            self._step = self._view(step)
+            self.inputs = [signal, amplitude, history]
+            self.outputs = [_find(outputs, "probability", [1]), step]
         else:
             signal = amplitude = _find(inputs, "", [features.window_rows * channels])
-            output = _find(outputs, "", [1])
-            self._fill, self._inputs = loaded(fill_window_input), (self._view(signal),)
-            self._step = np.zeros(0, output["dtype"])
-        self._take, self._probability = loaded(take_outputs), self._view(output)
-        if len({view.dtype for view in self._inputs}) > 1 or self._step.dtype != output["dtype"]:
+            self.inputs, self.outputs = [signal], [_find(outputs, "", [1])]
+        if any(len({t["dtype"] for t in side}) > 1 for side in (self.inputs, self.outputs)):
             raise ModelError("The model mixes int8 and float tensors. Export it again.")
-        self._quantised = {"signal": signal, "amplitude": amplitude, "output": output}
+        self.quantised = {"signal": signal, "amplitude": amplitude, "output": self.outputs[0]}
 
-    def set_quantisation(self, state: Any) -> None:
-        """Tell a wearer's kernels how this network's tensors are scaled."""
-        for name, tensor in self._quantised.items():
-            scale, zero = tensor["quantization"]
-            state["window"][name] = (1 / scale, zero, True) if scale else (1, 0, False)
+
+class Network:
+    """Holds nothing between runs, so wearers in one thread can share it."""
+
+    def __init__(self, flatbuffer: bytes, features: Features) -> None:
+        self._interpreter = open_interpreter(flatbuffer)
+        self.invoke = self._interpreter.invoke
+        self.tensors = Tensors(self._interpreter, features)
+        self._inputs = tuple(map(self._view, self.tensors.inputs))
+        self._probability, *step = map(self._view, self.tensors.outputs)
+        self._step = step[0] if step else self._probability[:0]
+        self._fill: Any = loaded(fill_stream_inputs if features.is_stream else fill_window_input)
+        self._take = loaded(take_outputs)
 
     def run(self, state: Any, ring: Floats) -> None:
         self._fill(state, ring, *self._inputs)

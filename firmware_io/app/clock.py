@@ -23,7 +23,7 @@ class AppClock:
         self._offset_s = math.inf
         self._last_t = self._last_arrival_s = -math.inf
         self._late_since_s = self._stray_t = math.inf
-        self._seen_at_last_t: set[int] = set()
+        self._seen_at_last_t: list[bytes] = []
 
     def place(self, t: float | None, arrival_s: float, data: bytes, may_lead: bool) -> float | None:
         """The local time of a message, or None for a duplicate or one that was overtaken."""
@@ -41,18 +41,21 @@ class AppClock:
                 return None
             self._offset_s = math.inf  # the app has restarted
         if t != self._last_t or len(self._seen_at_last_t) > 16:
-            self._seen_at_last_t.clear()
-        if (fingerprint := hash(data)) in self._seen_at_last_t:
+            self._seen_at_last_t = [data]
+        elif data in self._seen_at_last_t:
             return None
-        self._seen_at_last_t.add(fingerprint)
+        else:
+            self._seen_at_last_t.append(data)
         self._last_t, self._last_arrival_s = t, arrival_s
 
         early_s = self._offset_s - (arrival_s - t)
-        is_late = early_s < -_LASTING_DELAY_S
-        self._late_since_s = min(self._late_since_s, arrival_s) if is_late else math.inf
+        if early_s >= -_LASTING_DELAY_S:
+            self._late_since_s = math.inf
+        elif arrival_s < self._late_since_s:
+            self._late_since_s = arrival_s
         has_slipped = arrival_s - self._late_since_s > _LASTING_FOR_S
         if -_MAX_DELAY_S < early_s < _MAX_LEAD_S and not has_slipped:
-            correction_s = max(early_s, -_DRIFT * silent_s)
+            correction_s = early_s if early_s > -_DRIFT * silent_s else -_DRIFT * silent_s
             self._offset_s -= correction_s
             if may_lead:  # move the ticks instead, which keeps the app's own spacing exactly
                 self.lead_s += correction_s

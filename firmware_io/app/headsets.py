@@ -8,31 +8,19 @@ two. If it has hung up or stays silent, the new sender is that headset.
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
 from sealegs.base.constants import FORGET_AFTER_S, MAX_DEVICES, MAX_DEVICES_PER_HOST, SILENT_S
 from sealegs.base.conventions import participant_key
 from sealegs.firmware_io.app.clock import AppClock
-from sealegs.firmware_io.app.messages import Message
-from sealegs.firmware_io.samples import Kind
+from sealegs.firmware_io.app.messages import Arrival
 
 ROOM_ADVICE = f"A run serves {MAX_DEVICES} apps, and {MAX_DEVICES_PER_HOST} on one IP address."
 _SAME_CLOCK_S = 1.0
 _NEXT_MESSAGE_S = 0.6  # an app sends at least twice a second
 _GIVES_WAY_AFTER_S = 60.0  # of silence, to a newcomer for whom there is no room
 _MAX_WAITING_MESSAGES = 20_000
-
-
-class Arrival(NamedTuple):
-    arrival_s: float
-    origin: str  # "udp HOST PORT" or "tcp HOST PORT"; in a recording of format 1, the host alone
-    message: Message
-    data: bytes
-
-    @property
-    def sender(self) -> str:
-        session = self.message.session
-        return self.origin if session is None else f"session {host_of(self.origin)} {session}"
 
 
 @dataclass(eq=False)
@@ -47,7 +35,7 @@ class Headset:
     clock: AppClock = field(default_factory=AppClock)
     heard_s: float = -math.inf
     origins: dict[str, float] = field(default_factory=dict)  # its open sockets, and when last heard
-    kinds: set[int] = field(default_factory=set)  # of sample that it sends
+    kinds: int = 0  # a bit for each pose that it sends, and for motion
     former_sender: str = ""
     former_until_t: float = -math.inf  # on the app's clock
     former_s: float = math.inf  # how long that one had this headset
@@ -81,6 +69,15 @@ def host_of(origin: str) -> str:
     return origin.split()[1] if " " in origin else origin
 
 
+@lru_cache(maxsize=4 * MAX_DEVICES)
+def _sender(origin: str, session: int | None) -> str:
+    return origin if session is None else f"session {host_of(origin)} {session}"
+
+
+def _sender_of(arrival: Arrival) -> str:
+    return _sender(arrival.origin, arrival.message.session)
+
+
 def has_room(hosts: Sequence[str], newcomer: str) -> bool:
     return len(hosts) < MAX_DEVICES and hosts.count(newcomer) < MAX_DEVICES_PER_HOST
 
@@ -95,9 +92,15 @@ class Headsets:
         self._waiting: dict[tuple[str, str], list[Arrival]] = {}
         self._waiting_count = 0
 
+    def steady(self, arrival: Arrival) -> Headset | None:
+        """In the usual case, where its sender is known and no one waits, all that `place` does."""
+        message = arrival.message
+        headset = self._known.get((_sender(arrival.origin, message.session), message.device))
+        return _heard(headset, arrival)[0] if headset and not self._waiting else None
+
     def place(self, arrival: Arrival) -> Iterator[Placed]:
         """This message and any that waited for it. Act on each before taking the next."""
-        key = arrival.sender, arrival.message.device
+        key = _sender_of(arrival), arrival.message.device
         headset = self._known.get(key) or (key not in self._waiting and self._joined(arrival))
         if headset:
             yield _heard(headset, arrival)
@@ -171,7 +174,7 @@ class Headsets:
 
     def _quiet_since(self, arrivals: list[Arrival]) -> list[Headset]:
         """Those not heard since a new sender began, but for messages that it has overtaken."""
-        first, t = arrivals[0], _first_timed(arrivals).message.t
+        first, t = arrivals[0], _first_timed(arrivals).t
         return [
             headset
             for headset in self._alike(first)
@@ -184,15 +187,15 @@ class Headsets:
 
     def _joined(self, arrival: Arrival) -> Headset | None:
         """The headset of a straggler from its last socket, or of a named app's second socket."""
-        message, alike = arrival.message, self._alike(arrival)
+        message, t, alike = arrival.message, arrival.t, self._alike(arrival)
         for headset in alike:
-            is_late = message.t is not None and 0 < headset.former_until_t - message.t < SILENT_S
-            if is_late and headset.former_sender == arrival.sender:
+            is_late = t is not None and 0 < headset.former_until_t - t < SILENT_S
+            if is_late and headset.former_sender == _sender_of(arrival):
                 return headset
         if not message.device or message.session is not None or len(alike) != 1:
             return None
         (headset,) = alike
-        is_second = not any(kind <= Kind.MOTION and kind in headset.kinds for kind in message.parts)
+        is_second = not arrival.kinds & headset.kinds
         return headset if is_second and not headset.is_dormant else None
 
     def _likeliest(self, arrivals: list[Arrival]) -> tuple[Headset | None, float]:
@@ -203,7 +206,7 @@ class Headsets:
         quiet = [h for h in self._quiet_since(arrivals) if _may_be_worn_by(h, name, timed)]
 
         def distance_s(headset: Headset) -> float:
-            return min(headset.clock.distance_s(timed.message.t, timed.arrival_s), _SAME_CLOCK_S)
+            return min(headset.clock.distance_s(timed.t, timed.arrival_s), _SAME_CLOCK_S)
 
         possible = [h for h in quiet if distance_s(h) < _SAME_CLOCK_S or not _is_plugged_in(h)]
         best = max(
@@ -212,7 +215,7 @@ class Headsets:
             default=None,
         )
         # An app may open with a bare greeting. Its clock, which tells most, comes next.
-        is_plain = timed.message.t is not None or quiet in ([], [best])
+        is_plain = timed.t is not None or quiet in ([], [best])
         known_s = -math.inf if is_plain else first.arrival_s + _NEXT_MESSAGE_S
         if best and best.origins and not _has_a_socket_a_message(best):
             patience_s = _NEXT_MESSAGE_S if distance_s(best) < _SAME_CLOCK_S else SILENT_S
@@ -225,23 +228,23 @@ class Headsets:
         """A headset that was given away while its app was only asleep, if that had it longer."""
         for headset in self._alike(arrival):
             had_it_longer = headset.former_s > headset.heard_s - headset.since_s
-            if headset.former_sender == arrival.sender and had_it_longer:
+            if headset.former_sender == _sender_of(arrival) and had_it_longer:
                 return headset
         return None
 
     def _give(self, headset: Headset, arrivals: list[Arrival]) -> None:
         first, timed = arrivals[0], _first_timed(arrivals)
-        if headset.clock.distance_s(timed.message.t, timed.arrival_s) >= _SAME_CLOCK_S:
+        if headset.clock.distance_s(timed.t, timed.arrival_s) >= _SAME_CLOCK_S:
             lead_s, headset.clock = headset.clock.lead_s, AppClock()
             headset.clock.lead_s = lead_s
             headset.notices.clear()  # the app has restarted, and may count from one again
-        elif timed.message.t is not None:
-            headset.former_until_t = timed.message.t
-        is_back = headset.former_sender == first.sender
+        elif timed.t is not None:
+            headset.former_until_t = timed.t
+        is_back = headset.former_sender == _sender_of(first)
         since_s = first.arrival_s - (headset.former_s if is_back else 0.0)
         del self._known[headset.sender, headset.name]
         headset.former_sender, headset.former_s = headset.sender, headset.heard_s - headset.since_s
-        headset.sender, headset.since_s, headset.origins = first.sender, since_s, {}
+        headset.sender, headset.since_s, headset.origins = _sender_of(first), since_s, {}
         self._known[headset.sender, headset.name] = headset
 
     def _add(self, arrival: Arrival) -> Headset | None:
@@ -254,7 +257,7 @@ class Headsets:
                     break
             else:
                 return None
-        headset = Headset(host, arrival.message.device, -1, arrival.sender, arrival.arrival_s)
+        headset = Headset(host, arrival.message.device, -1, _sender_of(arrival), arrival.arrival_s)
         self._admit(headset)
         self.all.append(headset)
         self._known[headset.sender, headset.name] = headset
@@ -274,25 +277,23 @@ _SAVED: dict[str, Any] = {
 
 
 def _heard(headset: Headset, arrival: Arrival) -> Placed:
-    arrival_s, origin, message, _ = arrival
+    arrival_s, origin = arrival.arrival_s, arrival.origin
     if origin not in headset.origins:
         headset.origins = {known: headset.origins[known] for known in headset.listeners()}
     headset.origins[origin], headset.is_dormant = arrival_s, False
-    headset.kinds.update(message.parts)
+    headset.kinds |= arrival.kinds
     return headset, arrival
 
 
 def _first_timed(arrivals: list[Arrival]) -> Arrival:
-    timed = (a for a in arrivals if a.message.t is not None and a.message.parts)
+    timed = (a for a in arrivals if a.t is not None and a.is_of_a_moment)
     return next(timed, arrivals[0])
 
 
 def _may_be_worn_by(headset: Headset, name: str, arrival: Arrival) -> bool:
     """Another name would end its wearer, so that takes more proof than a shared address."""
     is_proven = (
-        headset.name
-        or headset.is_tracked
-        or headset.clock.has_stopped_just_before(arrival.message.t)
+        headset.name or headset.is_tracked or headset.clock.has_stopped_just_before(arrival.t)
     )
     return bool(is_proven) or not headset.is_worn_by_other_than(name)
 

@@ -3,7 +3,7 @@
 import ipaddress
 import socket
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import msgpack
@@ -11,8 +11,9 @@ import msgpack
 from sealegs.base.constants import FORGET_AFTER_S
 from sealegs.base.errors import UsageError
 from sealegs.base.nonblocking import Outbox
+from sealegs.firmware_io.app.frames import MAX_MESSAGE_BYTES
 from sealegs.firmware_io.app.headsets import ROOM_ADVICE, has_room
-from sealegs.firmware_io.app.messages import MAX_MESSAGE_BYTES, may_hold_notice
+from sealegs.firmware_io.app.messages import may_hold_notice
 from sealegs.firmware_io.losses import Cause, Losses
 from sealegs.firmware_io.sockets import SocketAddress, overflowed
 
@@ -37,12 +38,13 @@ class Peer:
 
     def within_rate(self) -> bool:
         now_s = time.monotonic()
-        earned = (now_s - self.heard_s) * MAX_MESSAGES_PER_S
-        self._allowance, self.heard_s = min(self._allowance + earned, _BURST_MESSAGES), now_s
-        if self._allowance < 1:
-            return False
-        self._allowance -= 1
-        return True
+        allowance = self._allowance + (now_s - self.heard_s) * MAX_MESSAGES_PER_S
+        is_within = allowance >= 1
+        self._allowance = (
+            allowance if allowance < _BURST_MESSAGES else _BURST_MESSAGES
+        ) - is_within
+        self.heard_s = now_s
+        return is_within
 
 
 class _Connection:
@@ -93,6 +95,7 @@ class Listeners:
                     "accept with --allow, for example --allow 192.168.1.0/24."
                 )
         self._sockets = {s.fileno(): s for s in (address.listen() for address in addresses)}
+        self._receivers = {fd: s for fd, s in self._sockets.items() if s.type == socket.SOCK_DGRAM}
         self._peers: dict[tuple[int, object], Peer] = {}
         self._connections: dict[int, _Connection] = {}
         for fd, listener in self._sockets.items():
@@ -107,16 +110,16 @@ class Listeners:
             for s in self._sockets.values()
         ]
 
-    def receive(self, fd: int) -> Iterator[tuple[Peer, bytes | None]]:
+    def receive(self, fd: int) -> Iterable[tuple[Peer, bytes | None]]:
         """The messages waiting on a readable descriptor. None is the end of a connection."""
+        if fd in self._receivers:
+            return self._read_datagrams(fd)
         if fd in self._connections:
-            yield from self._read_stream(fd)
-        elif listener := self._sockets.get(fd):
-            with suppress(OSError):  # nothing more to read, or a sender that has gone
-                if listener.type == socket.SOCK_STREAM:
-                    self._accept(listener)
-                else:
-                    yield from self._read_datagrams(listener)
+            return self._read_stream(fd)
+        if listener := self._sockets.get(fd):
+            with suppress(OSError):  # a sender that has gone
+                self._accept(listener)
+        return ()
 
     def tend(self) -> None:
         idle_before_s = time.monotonic() - FORGET_AFTER_S
@@ -125,7 +128,7 @@ class Listeners:
             if connection.peer.heard_s < idle_before_s:
                 with suppress(OSError):  # the next read finds its end
                     connection.stream.shutdown(socket.SHUT_RDWR)
-        total = sum(overflowed(s) for s in self._sockets.values() if s.type == socket.SOCK_DGRAM)
+        total = sum(map(overflowed, self._receivers.values()))
         if total > self._overflowed:
             advice = "Use tcp://, or give this machine less to do."
             self.losses.add(Cause.OVERFLOW, advice, total - self._overflowed)
@@ -152,12 +155,17 @@ class Listeners:
         self.losses.add(Cause.TOO_FAST, advice)
         return False
 
-    def _read_datagrams(self, listener: socket.socket) -> Iterator[tuple[Peer, bytes]]:
-        for _ in range(_DATAGRAMS_PER_TURN):
-            data, sender = listener.recvfrom(MAX_MESSAGE_BYTES + 1)
-            peer = self._peers.get((listener.fileno(), sender)) or self._meet(listener, sender)
-            if peer and self._admits(peer, data):
-                yield peer, data
+    def _read_datagrams(self, fd: int) -> list[tuple[Peer, bytes]]:
+        listener, found = self._receivers[fd], []
+        try:
+            for _ in range(_DATAGRAMS_PER_TURN):
+                data, sender = listener.recvfrom(MAX_MESSAGE_BYTES + 1)
+                peer = self._peers.get((fd, sender)) or self._meet(listener, sender)
+                if peer and self._admits(peer, data):
+                    found.append((peer, data))
+        except OSError:  # nothing more to read, or a sender that has gone
+            pass
+        return found
 
     def _meet(self, listener: socket.socket, sender: tuple[str, int]) -> Peer | None:
         def reply(data: bytes) -> bool:

@@ -13,7 +13,9 @@ from sealegs.edge.kernels.engine import Need
 from sealegs.edge.kernels.entry import fill_stream_inputs, fill_window_input
 from sealegs.edge.kernels.signal.zscore import STEP_ROWS
 from sealegs.edge.model.features import Features
-from sealegs.edge.state import engine_stops, signal_state
+from sealegs.edge.model.record import signal_record
+from sealegs.edge.settings import Settings
+from sealegs.edge.state import engine_stops, settings_record, start_state
 from sealegs.firmware_io.samples import Samples
 
 InputArray = NDArray[np.float32]
@@ -28,7 +30,7 @@ class Steps(NamedTuple):
 
 def stream_steps(samples: Samples, features: Features) -> Steps:
     channels = len(features.channels)
-    state, ring = signal_state(features, TICKS_PER_S)
+    state, ring = _signal_state(features, TICKS_PER_S)
     window, history = state[0]["window"], np.zeros(STREAM_STEPS - 1, np.float32)
     times, seconds, amplitudes, ready = [], [], [], []
     for t in _network_times(state, ring, samples):
@@ -48,13 +50,19 @@ def stream_steps(samples: Samples, features: Features) -> Steps:
 def windows(samples: Samples, features: Features, every_s: float) -> tuple[Floats, InputArray]:
     """End times (n,) and inputs (n, rows, channels) of the whole windows at those intervals."""
     shape = (features.window_rows, len(features.channels))
-    state, ring = signal_state(features, max(round(every_s * TICKS_PER_S), 1))
+    state, ring = _signal_state(features, max(round(every_s * TICKS_PER_S), 1))
     times, inputs = [], []
     for t in _network_times(state, ring, samples):
         inputs.append(np.empty(math.prod(shape), np.float32))
         fill_window_input(state, ring, inputs[-1])
         times.append(t)
     return np.array(times), np.array(inputs, np.float32).reshape(-1, *shape)
+
+
+def _signal_state(features: Features, network_ticks: int) -> tuple[Any, Floats]:
+    settings = settings_record(Settings())
+    settings["update_hz"] = TICKS_PER_S / network_ticks
+    return start_state(signal_record(features), settings)
 
 
 def _network_times(state: Any, ring: Floats, samples: Samples) -> Iterator[float]:

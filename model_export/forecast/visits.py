@@ -16,8 +16,9 @@ from sealegs.base.jit import kernel
 from sealegs.edge.kernels.engine import Need
 from sealegs.edge.kernels.sickness.exposure import HORIZON_S, response_ahead, response_now
 from sealegs.edge.model.file import load_model
+from sealegs.edge.model.record import model_record
 from sealegs.edge.settings import Settings
-from sealegs.edge.state import engine_stops, pipeline_state
+from sealegs.edge.state import engine_stops, settings_record, start_state
 from sealegs.firmware_io.samples import Kind, Samples, merge
 
 _REPORT_EVERY_S = 2.0  # closer reports only repeat each other
@@ -66,8 +67,7 @@ def reports_of(samples: Samples) -> tuple[Floats, Floats]:
 
 def trace(samples: Samples, t: Floats) -> Any:
     """The wearer's `Forecast` record at each time, from the device's own engine."""
-    state, ring = pipeline_state(load_model(), Settings())
-    state["sensors"]["count"], state["head_index"] = 0, -1  # no network is run
+    state, ring = start_state(model_record(load_model(), None), settings_record(Settings()))
     hold_t, forecast = state["hold_t"], state["forecast"]
     holds = (need for need in engine_stops(state, ring, samples) if need == Need.LATER_HOLD)
     records = np.zeros(len(t), forecast.dtype)

@@ -1,6 +1,7 @@
-"""The events in C and in C#, written from `event_schema`."""
+"""The events and settings in C and in C#, written from their definitions in Python."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import fields as dataclass_fields
 from enum import IntEnum
 from textwrap import indent
 
@@ -16,6 +17,8 @@ from sealegs.edge.kernels.event_schema import (
     RecordField,
     TrackingState,
 )
+from sealegs.edge.kernels.setup import SettingsRecord
+from sealegs.edge.settings import WORDS, Settings
 
 # Each enum's name in C, and the prefix of its members there.
 _C_ENUMS: dict[type[IntEnum], tuple[str, str]] = {
@@ -46,6 +49,24 @@ def c_events() -> str:
     macro = " \\\n    ".join(["#define SEALEGS_EVENT_FIELDS(X)", *calls])
     about = "/* X(type, member of the union, field) for every field, for code that logs events. */"
     return "\n\n".join([*parts, _c_struct("sealegs_event", members), f"{about}\n{macro}"])
+
+
+def c_settings() -> str:
+    """The part of `sealegs.h` that declares the settings."""
+    parts = [
+        _c_block(
+            f"enum sealegs_{name}",
+            [f"SEALEGS_{name.upper()}_{word.upper()} = {i}," for i, word in enumerate(words)],
+        )
+        for name, words in WORDS.items()
+    ]
+    rules, members = {setting.name: setting.metadata for setting in dataclass_fields(Settings)}, []
+    for name in SettingsRecord.__annotations__:
+        rule = rules[name]
+        values = ", ".join(map(str, rule.get("choices", ()))) or "{} to {}".format(*rule["range"])
+        values = f"a sealegs_{name}" if name in WORDS else values
+        members.append(f"double {name}; /* {rule['help']}: {values} */")
+    return "\n\n".join([*parts, _c_struct("sealegs_settings", members)])
 
 
 def csharp_events() -> str:

@@ -18,6 +18,7 @@ from sealegs.base.jit import kernel
 Bytes = NDArray[np.int8]
 Offset = Annotated[int, "u4"]
 
+RUNTIME_TENSORS = ("second", "amplitude", "history", "probability", "step")
 BLOCK = 16  # each row of weights is padded with zeros to a whole number of these
 
 
@@ -53,12 +54,7 @@ class Program(NamedTuple):
     weights: Bytes
     biases: NDArray[np.int32]  # with the input's zero point folded in
     gains: Floats
-    # Where each of the runtime's tensors starts and ends in the arena.
-    second: tuple[int, int]
-    amplitude: tuple[int, int]
-    history: tuple[int, int]
-    probability: tuple[int, int]
-    step: tuple[int, int]
+    tensors: NDArray[np.uint32]  # where each of `RUNTIME_TENSORS` starts and ends in the arena
 
 
 @kernel

@@ -1,16 +1,38 @@
-"""What the library has in place of a `Pipeline`: it runs the network and keeps the events."""
+"""What the library has in place of a `Pipeline`: it runs the network and keeps the events.
 
+The app's state is a `Host`, which ends in a copy of the packed model, and then the ring.
+"""
+
+import math
 from collections.abc import Sequence
 from typing import Annotated, Any
 
-from sealegs.base.arrays import Floats
-from sealegs.base.jit import kernel
-from sealegs.edge.kernels.engine import Need, advance
+import numpy as np
+
+from sealegs.base.arrays import layout
+from sealegs.base.jit import inlined_kernel, kernel, shared_kernel
+from sealegs.edge.kernels.engine import Need
+from sealegs.edge.kernels.entry import (
+    NEED_BITS,
+    NEED_MASK,
+    fill_stream_inputs,
+    start,
+    take_outputs,
+    work,
+)
 from sealegs.edge.kernels.queue import EVENT_RECORD
-from sealegs.edge.kernels.signal.zscore import collect, stage_stream
 from sealegs.edge.kernels.wearer import Wearer
 from sealegs.firmware_io.samples import Sample
-from sealegs.model_export.native.executor import Bytes, Program, execute
+from sealegs.model_export.native.executor import Instruction, Program, execute
+from sealegs.model_export.native.packing import (
+    CHECKED_FROM,
+    FORMAT_VERSION,
+    HEADING,
+    MARK,
+    Heading,
+    Section,
+)
+from sealegs.model_export.native.pointers import array_in
 
 BACKLOG_EVENTS = 64
 
@@ -28,22 +50,64 @@ class Host:
     axes: int
     batch: Annotated[Sequence[Sample], Sample, 1]
     backlog: Backlog
-    wearer: Wearer
+    wearer: Annotated[Any, Wearer, 1]
+    packed: Heading
+
+
+_HEADING_BYTES, _INSTRUCTION = HEADING.itemsize, layout(Instruction)
+_PACKED_AT = layout(Host).itemsize - _HEADING_BYTES
+HOST_MARK = _PACKED_AT << 32 | 0x5EA1E65
+_ADLER_MODULUS = 65521
 
 
 @kernel
-def feed(host: Host, ring: Floats, arena: Bytes, program: Program) -> None:
+def is_sound(packed: Heading, size: int) -> bool:
+    """Whether these `size` bytes are a packed model, whole and of a format that is known."""
+    if size < _HEADING_BYTES or packed.total_bytes != size:
+        return False
+    content, low, high = array_in(packed, 0, (size,), np.uint8), 1, 0
+    for i in range(CHECKED_FROM, size):
+        low = (low + content[i]) % _ADLER_MODULUS
+        high = (high + low) % _ADLER_MODULUS
+    is_known = packed.mark == MARK and packed.format == FORMAT_VERSION
+    return is_known and packed.adler32 == high << 16 | low
+
+
+@kernel
+def state_bytes(packed: Heading) -> int:
+    channels, rows = packed.model[0].ring_shape[0], packed.model[0].ring_shape[1]
+    return int(_PACKED_AT + packed.total_bytes + 8 * channels * rows)
+
+
+@kernel
+def install(host: Host, packed: Heading) -> None:
+    source = array_in(packed, 0, (packed.total_bytes,), np.uint8)
+    target = array_in(host.packed, 0, (packed.total_bytes,), np.uint8)
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@shared_kernel
+def restart(host: Host, axes: int) -> None:
+    array_in(host, 0, (_PACKED_AT,), np.uint8)[:] = 0
+    _ring(host)[:] = 0.0
+    host.mark, host.axes = HOST_MARK, axes
+    start(host.wearer[:], host.packed.model[:], host.packed.settings[:], math.nan)
+
+
+@shared_kernel
+def feed(host: Host) -> None:
     """Work through the sample in `host.batch`."""
-    queue, backlog = host.wearer.queue, host.backlog
+    backlog, ring = host.backlog, _ring(host)
     while True:
-        need = advance(host.wearer, ring, host.batch[:])
-        for event in range(queue.count):
-            backlog.events[backlog.added % BACKLOG_EVENTS] = queue.events[event]
+        result = work(host.wearer[:], ring, host.batch[:])
+        for event in range(result >> NEED_BITS):
+            backlog.events[backlog.added % BACKLOG_EVENTS] = host.wearer[0].queue.events[event]
             backlog.added += 1
-        if need == Need.NOTHING:
+        if result & NEED_MASK == Need.NETWORK:
+            _run_network(host)
+        elif not result & NEED_MASK:
             return
-        if need == Need.NETWORK:
-            _run_network(host.wearer, ring, arena, program)
 
 
 @kernel
@@ -61,11 +125,33 @@ def pull(backlog: Backlog, event: Any) -> bool:
 
 
 @kernel
-def _run_network(wearer: Wearer, ring: Floats, arena: Bytes, program: Program) -> None:
-    second = arena[program.second[0] : program.second[1]]
-    amplitude = arena[program.amplitude[0] : program.amplitude[1]]
-    history = arena[program.history[0] : program.history[1]]
-    stage_stream(wearer.window, ring, second, amplitude, history)
+def _run_network(host: Host) -> None:
+    packed = host.packed
+    tensors = array_in(packed, packed.sections[Section.TENSORS.value, 0], (5, 2), np.uint32)
+    program = Program(
+        _section(packed, Section.INSTRUCTIONS.value, _INSTRUCTION),
+        _section(packed, Section.WEIGHTS.value, np.int8),
+        _section(packed, Section.BIASES.value, np.int32),
+        _section(packed, Section.GAINS.value, np.float64),
+        tensors,
+    )
+    arena = _section(packed, Section.ARENA.value, np.int8)
+
+    def tensor(place: int) -> Any:
+        return arena[tensors[place, 0] : tensors[place, 1]]
+
+    fill_stream_inputs(host.wearer[:], _ring(host), tensor(0), tensor(1), tensor(2))
     execute(program, arena)
-    step = arena[program.step[0] : program.step[1]]
-    collect(wearer.window, arena[program.probability[0] :], step)
+    take_outputs(host.wearer[:], tensor(3), tensor(4))
+
+
+@inlined_kernel
+def _section(packed: Heading, section: int, element: Any) -> Any:
+    first, count = packed.sections[section, 0], packed.sections[section, 1]
+    return array_in(packed, first, (count,), element)
+
+
+@inlined_kernel
+def _ring(host: Host) -> Any:
+    shape = host.packed.model[0].ring_shape
+    return array_in(host.packed, host.packed.total_bytes, (shape[0], shape[1]), np.float64)

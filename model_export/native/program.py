@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from sealegs.base.arrays import layout, new_state
 from sealegs.base.errors import ModelError
-from sealegs.model_export.native.executor import BLOCK, Bytes, Instruction, Opcode, Program
+from sealegs.model_export.native.executor import (
+    BLOCK,
+    RUNTIME_TENSORS,
+    Bytes,
+    Instruction,
+    Opcode,
+    Program,
+)
 
 _NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _FUNCTIONS: dict[str, Callable[[float], float]] = {
@@ -26,7 +33,6 @@ _FUSED_LIMITS = {
     schema.ActivationFunctionType.RELU: (0, math.inf),
     schema.ActivationFunctionType.RELU6: (0, 6),
 }
-_RUNTIME_TENSORS = ("second", "amplitude", "history", "probability", "step")
 
 
 @dataclass(eq=False)
@@ -66,13 +72,13 @@ def translate(flatbuffer: bytes) -> tuple[Program, Bytes]:
             operator.builtinOptions,
         )
     named = {tensors[index].name: tensors[index] for index in (*graph.inputs, *graph.outputs)}
-    extents = {name: writer.extent(named[name]) for name in _RUNTIME_TENSORS}
+    extents = [writer.extent(named[name]) for name in RUNTIME_TENSORS]
     program = Program(
         np.array(writer.instructions, layout(Instruction)),  # type: ignore[arg-type]
         np.frombuffer(writer.weights, np.int8),
         np.array(writer.biases, np.int32),
         np.array(writer.gains, np.float64),
-        **extents,
+        np.array(extents, np.uint32),
     )
     # A padded row of weights reads past its inputs.
     return program, np.frombuffer(writer.arena + bytes(BLOCK), np.int8)

@@ -1,6 +1,6 @@
 /* Sealegs: a warning of cybersickness, computed inside your app.
  *
- * `sealegs build-native` wrote this file for the libsealegs.so beside it, which holds:
+ * `sealegs build-native` wrote this file for the libsealegs.so beside it, which has built in:
  *
 $about
  *
@@ -37,7 +37,7 @@ extern "C" {
 #define SEALEGS_STATE_BYTES $state_bytes
 #define SEALEGS_BACKLOG_EVENTS $backlog_events
 
-/* One headset's state. It holds the last 20 s of motion, and no pointers. */
+/* One headset's state. It holds its model and the last 20 s of motion, and no pointers. */
 typedef struct sealegs_state {
     uint64_t opaque[SEALEGS_STATE_BYTES / 8];
 } sealegs_state;
@@ -47,10 +47,11 @@ enum sealegs_result {
     SEALEGS_OK = 0,
     SEALEGS_ERROR_NULL = -1,
     SEALEGS_ERROR_MISALIGNED = -2,    /* every pointer must be a multiple of 8 */
-    SEALEGS_ERROR_TOO_SMALL = -3,     /* the state is under sealegs_state_size() */
+    SEALEGS_ERROR_TOO_SMALL = -3,     /* the state is smaller than its model needs */
     SEALEGS_ERROR_UNINITIALISED = -4, /* call sealegs_init first */
     SEALEGS_ERROR_BAD_VALUE = -5,     /* not finite, off its scale, or not in its enum */
-    SEALEGS_ERROR_BAD_PROFILE = -6    /* damaged, or saved by a newer Sealegs */
+    SEALEGS_ERROR_BAD_PROFILE = -6,   /* damaged, or saved by a newer Sealegs */
+    SEALEGS_ERROR_BAD_MODEL = -7      /* not from `sealegs pack`, damaged, or from a newer Sealegs */
 };
 
 /* Where +x, +y and +z point. Lengths are in metres whatever the axes. */
@@ -92,6 +93,10 @@ typedef struct sealegs_profile {
     uint64_t opaque[$profile_bytes / 8];
 } sealegs_profile;
 
+/* Settings. Hysteresis, caution and warning must rise in that order. */
+
+$settings
+
 /* Events. A double that is not known is NaN. */
 
 $events
@@ -106,8 +111,19 @@ const char *sealegs_describe(void);
  * needs to be released afterwards. */
 int32_t sealegs_init(sealegs_state *state, size_t size, int32_t axes);
 
-/* Go back to just after sealegs_init: wearer 0, time 0, no events waiting. */
+/* The same two for the contents of a file from `sealegs pack`, in place of the built-in model and
+ * settings. The size is 0 if it cannot be used. The model is copied, so you may free it afterwards.
+ * Its checksum catches damage, but not a file made to do harm: trust it as you would code. */
+size_t sealegs_state_size_for(const void *model, size_t model_bytes);
+int32_t sealegs_init_model(sealegs_state *state, size_t size, int32_t axes, const void *model,
+                           size_t model_bytes);
+
+/* Start again with the same model and settings: wearer 0, time 0, no events waiting. */
 int32_t sealegs_reset(sealegs_state *state);
+
+/* To change settings, get them, edit them and set them. Setting them also resets the state. */
+int32_t sealegs_get_settings(const sealegs_state *state, sealegs_settings *settings);
+int32_t sealegs_set_settings(sealegs_state *state, const sealegs_settings *settings);
 
 /* One pose of a sealegs_role, at any rate. Leave out a pose that is not being tracked. */
 int32_t sealegs_push_pose(sealegs_state *state, double t, int32_t role, const sealegs_pose *pose);

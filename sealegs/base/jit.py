@@ -57,6 +57,11 @@ def vector_kernel(function: Function) -> Function:
     return cast(Function, Kernel(function, fastmath={"reassoc", "contract"}))
 
 
+def shared_kernel(function: Function) -> Function:
+    """For a large one with many callers, each of which would otherwise get its own copy."""
+    return cast(Function, Kernel(function, forceinline=False))
+
+
 def inlined_kernel(function: Function) -> Function:
     """For one that takes another as an argument, which numba can cache only if the call goes."""
     return cast(Function, Kernel(function, inline="always"))

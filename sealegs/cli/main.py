@@ -39,6 +39,7 @@ COMMANDS = {
     "doctor": ("runtime", "check this device and say how to fix it"),
     "install-service": ("runtime", "set up a systemd service on a Raspberry Pi"),
     "build-native": ("models", "compile the runtime into a library for a headset"),
+    "pack": ("models", "give that library another model, with no new build"),
 }
 _LIVE_COMMANDS = ("run", "record", "demo")
 _EXTRA_OF_MODULE = {

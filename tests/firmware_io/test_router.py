@@ -5,17 +5,17 @@ import random
 import msgpack
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from sealegs.base.constants import FORGET_AFTER_S, MAX_DEVICES_PER_HOST
 from sealegs.base.conventions import AXES
 from sealegs.firmware_io.app.clock import AppClock
-from sealegs.firmware_io.app.messages import MessageError, parse_message
+from sealegs.firmware_io.app.messages import MessageError, MessageReader
 from sealegs.firmware_io.losses import Cause
 from sealegs.firmware_io.poses import poses_from
 from sealegs.firmware_io.router import EntryKind, Router
-from sealegs.firmware_io.samples import Kind
+from sealegs.firmware_io.samples import POSE_KINDS, Kind
 from sealegs.firmware_io.trackers.address import parse_tracker
 
 POSE = [1.0, 2.0, 3.0, 0.1, 0.2, 0.3, 0.927]
@@ -40,12 +40,68 @@ def send(router, arrival_s, host="a", **message):
     return [(wearer, samples["kind"].tolist()) for wearer, samples in blocks]
 
 
+def frame_of(data):
+    reader = MessageReader()
+    arrival = reader.read(0.0, "a", data)
+    samples = reader.samples(arrival, 0.0, arrival.kinds)
+    return arrival.t, dict(zip(samples["kind"].tolist(), samples["values"].tolist(), strict=True))
+
+
+def plainly(message):
+    """What `frame_of` should give, from a message that the msgpack library has unpacked."""
+    t, *motion = (
+        float(v) if type(v := message.get(key)) in (int, float) and abs(v) < 1e11 else None
+        for key in ("t", "speed", "accel", "turn_rate")
+    )
+    found = {
+        kind: list(map(float, pose))
+        for key, kind in POSE_KINDS.items()
+        if type(pose := message.get(key)) is list
+        and len(pose) == 7
+        and {*map(type, pose)} <= {int, float}
+    }
+    if motion != [None] * 3:
+        found[Kind.MOTION] = [np.nan if v is None else v for v in motion] + [0.0] * 4
+    return t, found
+
+
+NUMBERS = st.floats(width=32) | st.integers(-(2**63), 2**64 - 1) | st.integers(-70_000, 70_000)
+ANYTHING = st.recursive(
+    NUMBERS
+    | st.none()
+    | st.booleans()
+    | st.text(max_size=40)
+    | st.binary(max_size=20)
+    | st.binary(max_size=17).map(lambda data: msgpack.ExtType(5, data)),
+    lambda inner: st.lists(inner, max_size=17) | st.dictionaries(st.text(max_size=3), inner),
+    max_leaves=20,
+)
+FRAMES = st.dictionaries(
+    st.sampled_from([*POSE_KINDS, "t", "speed", "accel", "turn_rate", "heads", "", b"t", 7]),
+    NUMBERS | st.lists(NUMBERS, min_size=7, max_size=7) | ANYTHING,
+).map(lambda message: message | {"teleport": True})
+
+
+@given(FRAMES, st.booleans())
+def test_the_kernel_reads_what_the_msgpack_library_reads(message, is_single):
+    data = msgpack.packb(message, use_single_float=is_single)
+    assume(len(data) <= 1400)
+    np.testing.assert_equal(frame_of(data), plainly(message))
+    for broken in (*(data[:end] for end in range(0, len(data), 3)), data + b"\0"):
+        with pytest.raises(MessageError, match="one msgpack map"):
+            frame_of(broken)
+
+
+@pytest.mark.parametrize("length", [b"\xdf", b"\x81\xdb", b"\x81\xa1a\xdd", b"\x81\xa1a\xc9"])
+def test_a_huge_length_is_refused_at_once(length):
+    with pytest.raises(MessageError, match="one msgpack map"):
+        frame_of(length + b"\xff" * 9)
+
+
 @pytest.mark.parametrize("axes", list(AXES))
 def test_poses_convert_as_they_do_in_tables(axes):
-    [(kind, values)] = parse_message(msgpack.packb({"axes": axes, "rig": POSE})).parts.items()
-    pose = np.array([POSE])
-    expected = poses_from(pose, AXES[axes])[0].tolist()
-    assert (kind, list(values)) == (Kind.RIG, expected)
+    expected = poses_from(np.array([POSE]), AXES[axes])[0].tolist()
+    assert frame_of(msgpack.packb({"axes": axes, "rig": POSE})) == (None, {Kind.RIG: expected})
 
 
 @pytest.mark.parametrize(
@@ -65,7 +121,7 @@ def test_poses_convert_as_they_do_in_tables(axes):
 )
 def test_a_bad_message_is_explained(message, cause):
     with pytest.raises(MessageError, match=cause):
-        parse_message(msgpack.packb(message))
+        frame_of(msgpack.packb(message))
 
 
 VALUES = st.recursive(

@@ -20,6 +20,8 @@ _BOTH = 0b11
 
 
 class OutcomeSource(IntEnum):
+    """In the order of the `outcome` setting's choices."""
+
     AUTO = 0  # the first of the others that has a value
     MSDV = 1
     REPORT = 2

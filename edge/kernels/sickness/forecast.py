@@ -33,7 +33,7 @@ _LONGEST_TICK_S = 1.0  # a longer one was a silence
 
 
 class Forecast:
-    constants: Constants  # set by the host, like the next
+    constants: Constants  # set by `configure`, like the next
     assumed_provocation: float  # of the content, while the app sends no motion
 
     risk: float  # NaN when nothing is known

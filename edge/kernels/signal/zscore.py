@@ -27,7 +27,7 @@ STEP_ROWS = 60
 _CHANGE_ROWS = 6  # over 0.1 s, movement outweighs sensor noise
 _MAX_DECADES = 3.5
 _CORE_SHARE = 6  # a core lasts until the window has moved on by this part of its length
-_MAX_CHANNELS = 6 * MAX_SENSORS
+MAX_CHANNELS = 6 * MAX_SENSORS
 
 
 class Quantisation:
@@ -41,9 +41,9 @@ class Core:
 
     start_row: int
     end_row: int  # not after `start_row` when there is no core
-    pivot: Annotated[Floats, "f8", _MAX_CHANNELS]  # taken off each value, to keep its digits
-    total: Annotated[Floats, "f8", _MAX_CHANNELS]
-    squares: Annotated[Floats, "f8", _MAX_CHANNELS]
+    pivot: Annotated[Floats, "f8", MAX_CHANNELS]  # taken off each value, to keep its digits
+    total: Annotated[Floats, "f8", MAX_CHANNELS]
+    squares: Annotated[Floats, "f8", MAX_CHANNELS]
 
 
 class Window:
@@ -52,9 +52,9 @@ class Window:
     rows: int
     is_stream: bool
     is_fixed: bool
-    floor: Annotated[Floats, "f8", _MAX_CHANNELS]
-    mean: Annotated[Floats, "f8", _MAX_CHANNELS]
-    sd: Annotated[Floats, "f8", _MAX_CHANNELS]
+    floor: Annotated[Floats, "f8", MAX_CHANNELS]
+    mean: Annotated[Floats, "f8", MAX_CHANNELS]
+    sd: Annotated[Floats, "f8", MAX_CHANNELS]
     signal: Quantisation
     amplitude: Quantisation
     output: Quantisation

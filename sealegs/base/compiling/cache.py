@@ -4,11 +4,15 @@ import hashlib
 import importlib.util
 import os
 import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 _PACKAGES = ("base", "firmware_io", "edge", "model_export", "sim")
+_MARKS = (b"base.jit import", b" = layout(", b"@intrinsic")
 CHECKS_BOUNDS = os.environ.get("NUMBA_BOUNDSCHECK") == "1"
 
 
@@ -32,15 +36,15 @@ def compile_notice() -> str:
 
 def kernel_sources() -> dict[str, bytes]:
     """By name, the modules that kernels may take code or constants from: all of `base` and of any
-    `kernels` folder, and every other that defines a kernel or a record."""
+    `kernels` folder, the settings, and every other that defines a kernel or a record."""
     sources = {}
     for package in _PACKAGES:
         spec: Any = importlib.util.find_spec(f"sealegs.{package}")
         root = Path(spec.origin).parent
         for path in sorted(root.rglob("*.py")):
             text, parts = path.read_bytes(), (*path.parts[len(root.parts) : -1], path.stem)
-            is_shared = package == "base" or "kernels" in parts
-            if is_shared or b"base.jit import" in text or b" = layout(" in text:
+            is_shared = package == "base" or "kernels" in parts or parts == ("settings",)
+            if is_shared or any(mark in text for mark in _MARKS):
                 sources[".".join(["sealegs", package, *parts])] = text
     return sources
 
@@ -50,3 +54,36 @@ def source_digest() -> str:
     """Part of every name in the cache. numba alone would miss an edit to what a kernel calls."""
     digest = hashlib.sha256(b"".join(kernel_sources().values())).hexdigest()[:16]
     return digest + "-checked" * CHECKS_BOUNDS
+
+
+def code_name(kind: str, code: bytes, suffix: str) -> str:
+    """A file name that shows if the code in it is stale, of another kind, or damaged."""
+    return f"{source_digest()}.{kind}.{zlib.crc32(code)}{suffix}"
+
+
+def intact_code(folder: Path, kind: str) -> Iterator[tuple[Path, bytes]]:
+    """Linked libraries come first."""
+    found = folder.glob(f"{source_digest()}.{kind}.*")
+    for path in sorted(found, key=lambda path: path.suffix != ".so"):
+        with suppress(OSError):
+            if path.name == code_name(kind, code := path.read_bytes(), path.suffix):
+                yield path, code
+
+
+def save_code(path: Path, code: bytes) -> Path:
+    from sealegs.base.writing import writing
+
+    with writing(path, public=True) as file:
+        file.write(code)
+    return path
+
+
+def cached_code(kind: str, build: Callable[[], bytes]) -> bytes:
+    if not (folder := cache_folder()):
+        return build()
+    for _, code in intact_code(folder, kind):
+        return code
+    code = build()
+    with suppress(OSError):
+        save_code(folder / code_name(kind, code, ".bc"), code)
+    return code

@@ -14,13 +14,11 @@ from sealegs.base.compiling.cache import cache_folder, compile_notice, source_di
 
 
 def dispatcher_of(function: Callable[..., Any], options: dict[str, Any]) -> Any:
-    dispatcher = numba.njit(
-        _nrt=False,
-        error_model="numpy",
-        no_cfunc_wrapper=True,
-        forceinline=True,  # calls pass each array as seven words, which doubled the cost of a pose
-        **options,
-    )(function)
+    # Calls pass each array as seven words, which doubled the cost of a pose.
+    options = {"forceinline": True} | options
+    dispatcher = numba.njit(_nrt=False, error_model="numpy", no_cfunc_wrapper=True, **options)(
+        function
+    )
     if folder := cache_folder():
         with suppress(RuntimeError):  # numba's word for a subfolder that it cannot write
             dispatcher._cache = _SturdyCache(function, folder / source_digest())

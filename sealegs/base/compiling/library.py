@@ -9,14 +9,20 @@ import logging
 import os
 import shutil
 import sys
-import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import ModuleType
 
-from sealegs.base.compiling.cache import CHECKS_BOUNDS, cache_folder, compile_notice, source_digest
+from sealegs.base.compiling.cache import (
+    CHECKS_BOUNDS,
+    cache_folder,
+    code_name,
+    compile_notice,
+    intact_code,
+    save_code,
+)
 from sealegs.base.compiling.targets import TARGETS
 from sealegs.base.errors import UsageError
 
@@ -38,42 +44,26 @@ def load_entries() -> ModuleType:
     if folder and _HOST in TARGETS and shutil.which("ld.lld"):
         with suppress(OSError, UsageError):  # such as a full disk, or a linker that is too old
             name, code = build_entries(_HOST, ".so")
-            return _module(_saved(folder / name, code), code)
+            return _module(save_code(folder / name, code), code)
     name, code = build_entries(_HOST, ".o")
     with suppress(OSError):
-        return _module(folder and _saved(folder / name, code), code)
+        return _module(folder and save_code(folder / name, code), code)
     return _module(None, code)
 
 
 def build_entries(target: str, suffix: str) -> tuple[str, bytes]:
-    """The file's name and contents. The name shows if it is stale, foreign or damaged."""
+    """The file's name and contents."""
     from sealegs.base.compiling.apart import compile_apart
 
     request = f"{target} {suffix}".encode()
     code = compile_apart("sealegs.base.compiling.extension", request, CHECKS_BOUNDS)
-    return f"{source_digest()}.{target}.{zlib.crc32(code)}{suffix}", code
+    return code_name(target, code, suffix), code
 
 
 def _intact_files() -> Iterator[tuple[Path, bytes]]:
-    yield from _intact_in(BUILT)
+    yield from intact_code(BUILT, _HOST)
     if folder := cache_folder():  # asking makes the folder, which a wheel has no use for
-        yield from _intact_in(folder)
-
-
-def _intact_in(folder: Path) -> Iterator[tuple[Path, bytes]]:
-    found = folder.glob(f"{source_digest()}.{_HOST}.*")
-    for path in sorted(found, key=lambda path: path.suffix != ".so"):
-        with suppress(OSError):
-            if path.stem.endswith(f".{zlib.crc32(code := path.read_bytes())}"):
-                yield path, code
-
-
-def _saved(path: Path, code: bytes) -> Path:
-    from sealegs.base.writing import writing
-
-    with writing(path, public=True) as file:
-        file.write(code)
-    return path
+        yield from intact_code(folder, _HOST)
 
 
 def _module(path: Path | None, code: bytes) -> ModuleType:

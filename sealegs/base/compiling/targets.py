@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 LIBRARY_NAME = "libsealegs.so"
 HEADER_NAME = "sealegs.h"
+PREFIX = "sealegs_"  # of every symbol that the library exports
 
 
 @dataclass(frozen=True)

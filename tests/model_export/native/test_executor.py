@@ -8,7 +8,7 @@ from ai_edge_litert.interpreter import Interpreter, OpResolverType
 
 from sealegs.base.errors import ModelError
 from sealegs.edge.model.file import load_model
-from sealegs.model_export.native.executor import execute
+from sealegs.model_export.native.executor import RUNTIME_TENSORS, execute
 from sealegs.model_export.native.program import translate
 from sealegs.model_export.tflite.flatbuffer import write_flatbuffer
 from sealegs.model_export.tflite.graph import Graph
@@ -23,6 +23,9 @@ def worst_difference(flatbuffer, runs=300):
     reference.allocate_tensors()
     inputs = {tensor["name"]: tensor for tensor in reference.get_input_details()}
     program, arena = translate(flatbuffer)
+    places = {
+        name: slice(*ends) for name, ends in zip(RUNTIME_TENSORS, program.tensors, strict=True)
+    }
     rng = np.random.default_rng(0)
     history, worst, seen = np.zeros(inputs["history"]["shape"].prod()), 0, set()
     for _ in range(runs):
@@ -30,15 +33,15 @@ def worst_difference(flatbuffer, runs=300):
             levels = rng.normal(rng.uniform(-60, 60), rng.uniform(5, 60), tensor["shape"].prod())
             levels = np.clip(history if name == "history" else levels, -128, 127).astype(np.int8)
             reference.set_tensor(tensor["index"], levels.reshape(tensor["shape"]))
-            arena[slice(*getattr(program, name))] = levels
+            arena[places[name]] = levels
         reference.invoke()
         execute(program, arena)
         for tensor in reference.get_output_details():
             expected = reference.get_tensor(tensor["index"]).ravel().astype(int)
-            actual = arena[slice(*getattr(program, tensor["name"]))]
+            actual = arena[places[tensor["name"]]]
             worst = max(worst, np.abs(actual - expected).max())
             seen.add(expected.tobytes())
-        step = arena[slice(*program.step)]
+        step = arena[places["step"]]
         history = np.concatenate([history[len(step) :], step])
     assert len(seen) > runs / 2
     return worst

@@ -18,15 +18,18 @@ from sealegs.base.compiling.linker import MATHS_IMPORTS, MEMORY_IMPORTS, link
 from sealegs.base.compiling.targets import TARGETS
 from sealegs.base.conventions import AXES
 from sealegs.base.errors import UsageError
+from sealegs.edge.kernels.setup import SettingsRecord
 from sealegs.edge.model.features import Features
 from sealegs.edge.model.file import load_model
 from sealegs.edge.pipeline import Pipeline
-from sealegs.edge.settings import Settings
+from sealegs.edge.settings import WORDS, Settings
 from sealegs.firmware_io.poses import poses_to
 from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import Contents, Kind
-from tests.model_export.native.conftest import require, ride_samples
+from sealegs.model_export.native.packing import pack_model
+from tests.conftest import ROOT
+from tests.model_export.native.conftest import SETTINGS, require, ride_samples
 from tests.support.streams import assert_score_varies, body_samples, of_type, wearer_poses
 from tools.figures.native import compile_replay, differences, linkage, run_replay
 
@@ -34,6 +37,7 @@ pytestmark = pytest.mark.slow
 
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="loads the x86-64 library")
 EVENT_BYTES = 96
+FORMAT_1 = ROOT / "tests" / "edge" / "format-1"
 
 
 class Library:
@@ -130,6 +134,8 @@ def test_every_function_checks_the_state(library):
         ("push_mssq", 0.0, 1.0),
         ("push_signal", 0.0, 0),
         ("pull_event", library.event),
+        ("get_settings", (ctypes.c_double * 12)()),
+        ("set_settings", (ctypes.c_double * 12)()),
         ("save_profile", 0.0, (ctypes.c_uint64 * 15)()),
         ("restore_profile", 0.0, (ctypes.c_uint64 * 15)()),
     ]
@@ -237,7 +243,7 @@ def test_the_command_builds_three_sensors_with_a_plain_install(sealegs, tmp_path
     words = ("build-native", tmp_path / "model.tflite", "--target", "linux-x86_64", "-o", out)
     plain = os.environ | {"PYTHONPATH": str(tmp_path)}
     built = json.loads(sealegs(*words, "--update-hz", 5, "--json", env=plain).stdout)
-    assert built["library_bytes"] <= 300_000 and built["state_bytes"] <= 256_000
+    assert built["library_bytes"] <= 300_000 and built["state_bytes"] <= 270_000
     assert "--overwrite" in sealegs(*words, status=1).stderr
 
     table, roles = tmp_path / "body.csv", demo.features.sensors
@@ -247,6 +253,97 @@ def test_the_command_builds_three_sensors_with_a_plain_install(sealegs, tmp_path
     events = run_replay(compile_replay(out, "linux-x86_64"), table)[0]
     assert differences(events, expected, demo)["p_sick"] <= 0.03
     assert_score_varies(expected)
+
+
+def start_with(library, packed):
+    """The result of `sealegs_init_model`, on a state of the size that the library asks for."""
+    words = np.frombuffer(packed + bytes(-len(packed) % 8), np.int64).copy()
+    model = words.ctypes, ctypes.c_size_t(len(packed))
+    size = library.c.sealegs_state_size_for(*model)
+    if size:
+        library.memory = np.full(size // 8, -1)
+        library.state = ctypes.c_void_p(library.memory.ctypes.data)
+        assert (
+            library.call("init_model", ctypes.c_size_t(size - 1), 0, *model)
+            == library.ERROR_TOO_SMALL
+        )
+    result = library.call("init_model", ctypes.c_size_t(size), 0, *model)
+    words[:] = 0  # the library has its own copy
+    return result
+
+
+def scores_of(library, samples):
+    events = []
+    for sample in samples:
+        library.pose(float(sample["t"]), int(sample["kind"]), sample["values"])
+        events += library.pull()
+    return [(t, score) for t, *_, score in estimates(events) if not math.isnan(score)]
+
+
+def python_scores(pipeline, samples):
+    events = pipeline.push(samples)
+    assert_score_varies(events)
+    return [(e.t, e.score) for e in of_type(events, "estimate") if e.score is not None]
+
+
+def test_another_model_needs_no_new_build(library, sealegs, tmp_path):
+    sealegs("pack", "demo", "--update-hz", 5, "-o", tmp_path / "demo.bytes")
+    assert start_with(library, (tmp_path / "demo.bytes").read_bytes()) == library.OK
+    samples = body_samples(wearer_poses(45, sickness=0.2))
+    expected = python_scores(Pipeline("demo", Settings(update_hz=5)), samples)
+    np.testing.assert_allclose(scores_of(library, samples), expected, atol=0.03)
+
+
+def test_a_packed_model_of_format_1_still_runs(library):
+    assert start_with(library, (FORMAT_1 / "model.bytes").read_bytes()) == library.OK
+    samples = body_samples(wearer_poses(45, sickness=0.2))
+    expected = python_scores(Pipeline(FORMAT_1 / "model.tflite", Settings(update_hz=2)), samples)
+    np.testing.assert_allclose(scores_of(library, samples), expected, atol=0.03)
+
+
+def test_a_packed_model_that_is_damaged_anywhere_is_refused(library, model):
+    packed, before = pack_model(model, Settings()), library.memory.copy()
+    places = [*range(20), *range(20, len(packed), 997)]
+    flipped = [packed[:i] + bytes([packed[i] ^ 2]) + packed[i + 1 :] for i in places]
+    for content in (*flipped, packed[:-8], packed[:9], packed + bytes(8), model.flatbuffer):
+        assert start_with(library, content) == library.ERROR_BAD_MODEL
+    assert library.call("init_model", library.size, 0, None, library.size) == library.ERROR_NULL
+    assert (library.memory == before).all()
+
+
+def set_setting(library, name, value):
+    names = list(SettingsRecord.__annotations__)
+    values = (ctypes.c_double * len(names))()
+    assert library.call("get_settings", values) == library.OK
+    values[names.index(name)] = value
+    return library.call("set_settings", values)
+
+
+def test_a_setting_changes_without_a_new_build(library):
+    assert set_setting(library, "content", library.CONTENT_INTENSE) == library.OK
+    assert set_setting(library, "update_hz", 0.5) == library.OK
+    library.call("reset")
+    pipeline, events = Pipeline(settings=Settings(content="intense", update_hz=0.5)), []
+    for frame in range(900):
+        pose = [frame % 2 / 1000, 1.6, 0, 0, 0, 0, 1]
+        library.pose(frame / 30, library.HEAD, pose)
+        events += pipeline.push_pose(frame / 30, pose)
+    expected = [(e.t, e.risk) for e in of_type(events, "estimate")]
+    np.testing.assert_allclose(
+        [(t, risk) for t, _, risk, *_ in estimates(library.pull())], expected
+    )
+
+
+@pytest.mark.parametrize("name", SettingsRecord.__annotations__)
+def test_the_library_takes_the_settings_that_python_takes(library, name):
+    for value in (-1, 0, 0.005, 0.2, 0.5, 0.65, 1, 2, 3, 10, 11, 1001, 2**33, math.nan):
+        word = dict(enumerate(WORDS[name])).get(value) if name in WORDS else value
+        try:
+            replace(SETTINGS, **{name: word})
+            expected = library.OK
+        except UsageError:
+            expected = library.ERROR_BAD_VALUE
+        assert set_setting(library, name, value) == expected, value
 
 
 def test_what_cannot_be_built_is_refused_at_once(sealegs, tmp_path):
