@@ -15,7 +15,6 @@ from sealegs.edge.pipeline import Pipeline
 from sealegs.edge.profiles import Profiles, open_profiles
 from sealegs.edge.replay import Replay
 from sealegs.edge.sinks.targets import Targets
-from sealegs.edge.workers import run_in_order
 from sealegs.firmware_io.recordings.folders import no_recording_found
 
 log = logging.getLogger(__name__)
@@ -93,6 +92,8 @@ def _items_by_file(paths: Sequence[Path], config: RunConfig, jobs: int) -> Itera
     if jobs < 2:
         yield from (_replay(path, config) for path in paths)
         return
+    from sealegs.edge.workers import run_in_order
+
     Pipeline(config.model_source, settings).warm_up()
     with tempfile.TemporaryDirectory() as folder:
         spools = [Path(folder, str(number)) for number in range(len(paths))]

@@ -40,9 +40,10 @@ class EventReader:
     def read(self, index: int) -> Event:
         offset = index * RECORD_BYTES
         name, unpack = _UNPACKERS[self._queued[offset]]  # the type's low byte
-        wearer, t, *values = [v if v == v else None for v in unpack(self._queued, offset)]
+        numbers = [v if v == v else None for v in unpack(self._queued, offset)]
         if name == "estimate":  # most events are, and they have nothing to translate
-            return Estimate(name, wearer, t, *values)  # type: ignore[arg-type]
+            return tuple.__new__(Estimate, [name, *numbers])
+        wearer, t, *values = numbers
         fields = {f.wire_name: _worded(f, v) for f, v in zip(RECORDS[name], values, strict=True)}
         if name == "trial":
             unvaried = fields["reason"]

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from sealegs.base.arrays import layout, new_state
-from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S, TICKS_PER_S
+from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S
 from sealegs.base.errors import DataError, ModelError, NewerFormatError, UsageError, require_type
 from sealegs.base.jit import loaded
 from sealegs.edge.event_reader import EventReader
@@ -19,6 +19,7 @@ from sealegs.edge.kernels.engine import Need
 from sealegs.edge.kernels.entry import (
     NEED_BITS,
     NEED_MASK,
+    estimate_due,
     mitigation_now,
     notice_time,
     restore,
@@ -71,7 +72,7 @@ class Pipeline:
         self._state, self._ring = start_state(record, settings_record(settings), settings.mssq)
         self._state["queue"]["wearer"] = wearer
         self._work: Any = loaded(work)
-        self._mitigation_now = loaded(mitigation_now)
+        self._mitigation_now, self._estimate_due = loaded(mitigation_now), loaded(estimate_due)
         self._clock = self._state[0]["clock"]
         self._one_bytes = bytearray(SAMPLE.itemsize)
         self._one = np.frombuffer(self._one_bytes, SAMPLE)
@@ -85,7 +86,7 @@ class Pipeline:
                 "push takes the samples that a recording or a Decoder gives. "
                 "For numbers of your own, use push_pose, push_motion or push_signal."
             )
-        return self._push(samples)
+        return self.feed(samples)
 
     def push_pose(self, t: float, pose: Sequence[float], role: str = "head") -> list[Event]:
         """`pose` is x, y, z, qx, qy, qz, qw in OpenXR axes and metres; `role` may be "rig"."""
@@ -95,7 +96,7 @@ class Pipeline:
             raise UsageError(
                 f"Give seconds, a pose of seven numbers, and a role from {', '.join(POSE_KINDS)}."
             ) from error
-        return self._push(self._one) if abs(t) < MAX_TIME_S else _refuse_time(t)
+        return self.feed(self._one) if abs(t) < MAX_TIME_S else _refuse_time(t)
 
     def push_motion(
         self,
@@ -112,7 +113,7 @@ class Pipeline:
             _pack_sample(self._one_bytes, 0, t, _MOTION, speed, accel, turn_rate, 0, 0, 0, 0)
         except (TypeError, struct.error) as error:
             raise UsageError("push_motion takes numbers: seconds, m/s, m/s^2, deg/s.") from error
-        return self._push(self._one) if abs(t) < MAX_TIME_S else _refuse_time(t)
+        return self.feed(self._one) if abs(t) < MAX_TIME_S else _refuse_time(t)
 
     def push_signal(self, t: float, kind: Kind, value: float = 0.0) -> list[Event]:
         """Anything else: a REPORT or MSSQ with its value, a TELEPORT, a TICK and so on.
@@ -128,9 +129,9 @@ class Pipeline:
         if kind in _SCALE_TOPS and not 0 <= value <= _SCALE_TOPS[kind]:
             raise UsageError(f"{Kind(kind).name} is {value}. Give 0 to {_SCALE_TOPS[kind]:g}.")
         if kind not in _NOTICES:
-            return self._push(self._one) if abs(t) < MAX_TIME_S else _refuse_time(t)
+            return self.feed(self._one) if abs(t) < MAX_TIME_S else _refuse_time(t)
         self._one["t"] = notice_time(self._state, float(t))
-        return self._push(self._one)
+        return self.feed(self._one)
 
     def finish(self) -> list[Event]:
         """The events of a tick that falls on the very last sample."""
@@ -199,13 +200,10 @@ class Pipeline:
 
     def next_estimate_due(self) -> float:
         """No pose from before this source time can set off an estimate. NaN before the start."""
-        if not self._clock["started"]:
-            return math.nan
-        period = round(TICKS_PER_S / self.settings.update_hz)
-        tick = math.ceil(self._clock["tick"] / period) * period
-        return float(self._clock["origin"] + tick / TICKS_PER_S - 1 / self.model.features.rate_hz)
+        return self._estimate_due(self._state)
 
-    def _push(self, samples: Samples) -> list[Event]:
+    def feed(self, samples: Samples) -> list[Event]:
+        """`push` without its check, for the runtime's own samples."""
         events: list[Event] = []
         while result := self._work(self._state, self._ring, samples):
             if count := result >> NEED_BITS:

@@ -1,6 +1,5 @@
 """A folder of profiles, one small private file for each named participant."""
 
-import hashlib
 import logging
 import math
 import os
@@ -80,6 +79,8 @@ class Profiles:
         key = participant_key(name)
         stem = quote(key, safe="").replace(".", "%2E")
         if len(stem) > _MAX_STEM:
+            import hashlib  # it costs 4 MB, and few names are this long
+
             stem = f"{stem[:_MAX_STEM]}-{hashlib.sha256(key.encode()).hexdigest()[:16]}"
         return self._folder / f"{stem}{SUFFIX}"
 

@@ -86,7 +86,8 @@ def recorded_model(path: Path) -> Path | None:
 
 
 def _has_changed(model: Model, source: str, recorded: Mapping[str, object]) -> bool:
-    """A recording of format 1 knows only the network's checksum."""
-    marks = {"model_crc32": model.crc32, "model_digest": model.digest}
+    """An older recording knows only the network's checksum."""
     is_same_file = model_place(source) == recorded.get("model")
-    return is_same_file and any(recorded.get(key, mark) != mark for key, mark in marks.items())
+    return is_same_file and any(
+        recorded.get(key, mark) != mark for key, mark in model.marks.items()
+    )

@@ -48,20 +48,13 @@ class Wearers:
         """No samples means that the wearer has left."""
         if not len(samples):
             return self._leave(wearer)
-        is_new = wearer not in self.pipelines
-        pipeline = self.pipelines.get(wearer) or self._add(wearer)
-        reader = pipeline.reader
-        reader.device = self._names.device_names.get(wearer) or reader.device
-        if reader.participant is None and (name := self._names.participants.get(wearer)):
-            reader.participant = name
-            if self._profiles:
-                self._profiles.load(name, pipeline)
-        if carried := is_new and self._names.carried.get(wearer):  # it is later than their profile
-            pipeline.carry_on(carried.state, float(samples["t"][0] + carried.unix_offset_s))
+        pipeline, names = self.pipelines.get(wearer), self._names
+        if pipeline is None or names.device_names or names.participants:
+            pipeline = self._named(wearer, samples)
         if self._profiles:
             events = _push_and_save(pipeline, samples, self._profiles)
         else:
-            events = pipeline.push(samples)
+            events = pipeline.feed(samples)
         if math.isnan(self.stream_start):
             self.stream_start = pipeline.stream_start
             for other in self.pipelines.values():
@@ -70,6 +63,20 @@ class Wearers:
 
     def warm_up(self) -> None:
         Pipeline(self._model, self._settings, network=self._network).warm_up()
+
+    def _named(self, wearer: int, samples: Samples) -> Pipeline:
+        """Their pipeline, made if they are new, and told what the source calls them."""
+        is_new = wearer not in self.pipelines
+        pipeline = self._add(wearer) if is_new else self.pipelines[wearer]
+        reader = pipeline.reader
+        reader.device = self._names.device_names.get(wearer) or reader.device
+        if reader.participant is None and (name := self._names.participants.get(wearer)):
+            reader.participant = name
+            if self._profiles:
+                self._profiles.load(name, pipeline)
+        if carried := is_new and self._names.carried.get(wearer):  # it is later than their profile
+            pipeline.carry_on(carried.state, float(samples["t"][0] + carried.unix_offset_s))
+        return pipeline
 
     def _add(self, wearer: int) -> Pipeline:
         mssq = None if wearer else self._settings.mssq  # that setting is the first wearer's alone

@@ -3,9 +3,11 @@
 Each takes its records as one-element arrays.
 """
 
+import math
 from collections.abc import Sequence
 
 from sealegs.base.arrays import Rows
+from sealegs.base.constants import TICKS_PER_S
 from sealegs.base.jit import entry
 from sealegs.edge.kernels.clock import time_of_notice
 from sealegs.edge.kernels.engine import advance
@@ -60,6 +62,14 @@ def take_outputs(state: Sequence[Wearer], probability: Tensor, step: Tensor) -> 
 @entry
 def notice_time(state: Sequence[Wearer], t: float) -> float:
     return time_of_notice(state[0].clock, t)
+
+
+@entry
+def estimate_due(state: Sequence[Wearer]) -> float:
+    clock, period = state[0].clock, state[0].estimate_ticks
+    tick = (clock.tick + period - 1) // period * period
+    due_t = clock.origin + tick / TICKS_PER_S - 1 / state[0].sensors.grid.rate_hz
+    return due_t if clock.started else math.nan
 
 
 @entry

@@ -23,9 +23,12 @@ from sealegs.firmware_io.trackers.address import TrackerAddress, parse_tracker
 
 log = logging.getLogger(__name__)
 
-# Waking for every frame costs far more than decoding it. So serial bytes collect in the kernel
-# for a tick at a time, except in the last moments before an estimate is due.
-_PROMPT_S = 0.002
+# Waking for every frame costs far more than decoding it. So serial bytes collect in the kernel,
+# except in the last moments before an estimate is due, and so do a busy room's messages.
+_PROMPT_S = _BUSY_NAP_S = 0.002
+_LONGEST_NAP_S = 0.5
+_SETTLING_S = 15.0  # a tracker's clock needs frequent reads until it has learned the true rate
+_NAP_BYTES = 2048  # half of what a serial port holds before it makes the adapter wait
 _SPARSE_TICK_S = 0.45
 _MAX_BACKDATING_S = 1.0
 _BYTES = int(EntryKind.BYTES)
@@ -57,7 +60,7 @@ class Consumer(Protocol):
     def take(self, entry: Entry, peer: Peer | None) -> None: ...
 
     def tend(self) -> None:
-        """Called ten times a second."""
+        """Called two to ten times a second."""
 
     def close(self) -> None: ...
 
@@ -75,6 +78,7 @@ class LiveLoop:
         self._stopping = False
         self._sources, self._consumers, self._time_scale = sources, consumers, time_scale
         self._started_s = self._ticked_s = 0.0
+        self._brisk_until_s = math.inf if sources.apps else 0.0  # apps' wearers need every tick
         self._clock = clock or (lambda: (time.monotonic() - self._started_s) * time_scale)
         self._all, self._urgent = select.poll(), select.poll()
         self._trackers: list[Supervisor] = []
@@ -120,7 +124,7 @@ class LiveLoop:
 
     def _loop(self, duration_s: float) -> None:
         clock, ms_per_s = self._clock, 1000 / self._time_scale
-        now_s = tend_s = awake_s = clock()
+        now_s = tend_s = read_s = awake_s = clock()
         while now_s < duration_s and not self._stopping:
             if now_s >= tend_s:
                 self._tend(now_s)
@@ -130,31 +134,36 @@ class LiveLoop:
                 ready = self._all.poll(TICK_S * ms_per_s)
             now_s, readable = clock(), dict(ready)
             # Trackers first: after a stall, an app's message must not make them seem silent.
-            if self._read_trackers(readable, now_s):
+            if serial_bytes := self._read_trackers(readable, now_s):
+                longest_nap_s = TICK_S if now_s < self._brisk_until_s else _LONGEST_NAP_S
+                nap_s = min((now_s - read_s) * _NAP_BYTES / serial_bytes, longest_nap_s)
                 due_s = min([consumer.due_s for consumer in self._consumers])
-                awake_s = min(now_s + TICK_S, due_s - _PROMPT_S)
+                read_s, awake_s = now_s, min(now_s + nap_s, due_s - _PROMPT_S)
             for fd in readable:
                 for peer, data in self._listeners.receive(fd):
                     if data is None:
                         self._deliver((EntryKind.HANG_UP, clock(), peer.origin, b""), None)
                     else:
                         self._deliver((EntryKind.MESSAGE, clock(), peer.origin, data), peer)
+            if self._listeners.is_busy:
+                time.sleep(_BUSY_NAP_S / self._time_scale)
 
-    def _read_trackers(self, readable: dict[int, int], now_s: float) -> bool:
-        """Takes their descriptors out of `readable`. True if a serial tracker sent bytes."""
-        can_wait = False
+    def _read_trackers(self, readable: dict[int, int], now_s: float) -> int:
+        """Takes their descriptors out of `readable`. Gives the most bytes from any serial port."""
+        serial_bytes = 0
         for index, tracker in enumerate(self._trackers):
             if readable.pop(tracker.fd, 0) and (data := tracker.read()):
                 self._deliver((_BYTES, now_s, index, data), None)
                 self._heard_tracker = True
-                can_wait |= tracker.is_serial
-        return can_wait
+                serial_bytes = max(serial_bytes, len(data) if tracker.is_serial else 0)
+        return serial_bytes
 
     def _tend(self, now_s: float) -> None:
         wall_s = time.monotonic()
         for index, tracker in enumerate(self._trackers):
             if link := tracker.tend(wall_s):
                 self._deliver((EntryKind.CONNECT, now_s, index, link.address.url.encode()), None)
+                self._brisk_until_s = max(self._brisk_until_s, now_s + _SETTLING_S)
                 # The handshake's frames keep their own time, which anchors the tracker's clock.
                 age_s = min((wall_s - link.first_heard_s) * self._time_scale, _MAX_BACKDATING_S)
                 self._deliver((_BYTES, now_s - age_s, index, tracker.read()), None)

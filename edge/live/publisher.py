@@ -1,7 +1,6 @@
 """Turns the input of a live run into events."""
 
 import math
-import statistics
 import time
 from collections import deque
 from weakref import WeakValueDictionary
@@ -93,10 +92,12 @@ class Publisher:
             self._state_file.save(self._router.save(self._now_s, now_unix_s, states))
 
     def _publish(self, wearer: int, events: list[Event]) -> None:
-        events = [self._with_counters(e) if type(e) is Status else e for e in events]
-        headset = self._router.headset_of.get(wearer)
-        for peer in filter(None, map(self._peers.get, headset.listeners() if headset else ())):
-            self._targets.unsent += sum(not peer.reply(pack_event(event)) for event in events)
+        for i, event in enumerate(events):
+            if type(event) is Status:
+                events[i] = self._with_counters(event)
+        if headset := self._router.headset_of.get(wearer):
+            for peer in filter(None, map(self._peers.get, headset.listeners())):
+                self._targets.unsent += sum(not peer.reply(pack_event(event)) for event in events)
         self._targets.send(events)
 
     def _with_counters(self, status: Status) -> Status:
@@ -104,6 +105,6 @@ class Publisher:
         return status._replace(
             unsent=self._targets.unsent,
             refused=self._router.losses.counts.total(),
-            latency_ms=1000 * statistics.median(latencies_s) if latencies_s else None,
+            latency_ms=1000 * sorted(latencies_s)[len(latencies_s) // 2] if latencies_s else None,
             latency_max_ms=1000 * max(latencies_s) if latencies_s else None,
         )

@@ -58,8 +58,11 @@ class LiveRun:
             loop.run(config.duration_s, config.waits_for_trackers, state_file)
 
     def _recorded_settings(self) -> dict[str, object]:
-        marks = {"model_crc32": self.model.crc32, "model_digest": self.model.digest}
-        return asdict(self.settings) | {"model": model_place(self._config.model_source)} | marks
+        return (
+            asdict(self.settings)
+            | {"model": model_place(self._config.model_source)}
+            | self.model.marks
+        )
 
 
 def _require_angle_order(sources: Sources, model: Model) -> None:

@@ -1,6 +1,5 @@
 """A model file: a stock TFLite flatbuffer with a zip of its settings and card appended."""
 
-import hashlib
 import io
 import json
 import logging
@@ -82,9 +81,9 @@ class Model:
         return zlib.crc32(self.flatbuffer)
 
     @property
-    def digest(self) -> str:
-        """Changes with anything in the file: the network, its settings or its card."""
-        return hashlib.sha256(self._metadata().encode()).hexdigest()[:16]
+    def marks(self) -> dict[str, int]:
+        """For a recording to know it by: the network, and its settings and card."""
+        return {"model_crc32": self.crc32, "metadata_crc32": zlib.crc32(self._metadata().encode())}
 
     def save(self, path: str | Path) -> None:
         content = io.BytesIO(self.flatbuffer)

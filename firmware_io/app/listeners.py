@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import msgpack
 
-from sealegs.base.constants import FORGET_AFTER_S
+from sealegs.base.constants import FORGET_AFTER_S, TICK_S
 from sealegs.base.errors import UsageError
 from sealegs.base.nonblocking import Outbox
 from sealegs.firmware_io.app.frames import MAX_MESSAGE_BYTES
@@ -20,7 +20,8 @@ from sealegs.firmware_io.sockets import SocketAddress, overflowed
 MAX_MESSAGES_PER_S = 8000  # for each sending socket: a relay's 16 devices at 500 Hz
 _BURST_MESSAGES = 16000
 _MAX_PEERS = 1024
-_DATAGRAMS_PER_TURN = 64
+_DATAGRAMS_PER_TURN = 256
+_BUSY_PEERS = 16
 
 
 class Peer:
@@ -85,6 +86,7 @@ class Listeners:
         watch: Callable[[int, bool], None],
     ) -> None:
         self.losses = Losses()
+        self.is_busy = False  # many are sending, as of the last `tend`
         self._overflowed = 0
         self._watch = watch
         self._allowed = [_network(text) for text in allow]
@@ -122,10 +124,12 @@ class Listeners:
         return ()
 
     def tend(self) -> None:
-        idle_before_s = time.monotonic() - FORGET_AFTER_S
+        now_s = time.monotonic()
+        peers = [*self._peers.values(), *(each.peer for each in self._connections.values())]
+        self.is_busy = sum(peer.heard_s > now_s - TICK_S for peer in peers) >= _BUSY_PEERS
         for connection in self._connections.values():
             connection.outbox.flush()
-            if connection.peer.heard_s < idle_before_s:
+            if connection.peer.heard_s < now_s - FORGET_AFTER_S:
                 with suppress(OSError):  # the next read finds its end
                     connection.stream.shutdown(socket.SHUT_RDWR)
         total = sum(map(overflowed, self._receivers.values()))

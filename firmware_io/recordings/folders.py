@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sealegs.base.errors import DataError
-from sealegs.firmware_io.recordings.formats.uxf import is_part_of_another
 
 _HIDDEN = (".", "~$", "__MACOSX")
 _PAPERWORK = re.compile(r"readme|licen[cs]e|copying|notice|citation|changelog|.*\.(md|toml)$", re.I)
@@ -33,6 +32,8 @@ def files_in(folder: Path) -> Iterator[Path]:
 
 def recordings_in(folder: Path) -> list[Path]:
     """Some may yet prove to be `NotARecording`."""
+    from sealegs.firmware_io.recordings.formats.uxf import is_part_of_another
+
     named = (
         path for path in files_in(folder) if _MAY_RECORD.fullmatch(path.name) and path.is_file()
     )

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, cast
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -12,21 +12,21 @@ from sealegs.base.errors import DataError, NotARecording, UsageError, require_ty
 from sealegs.base.files import as_path, reading
 from sealegs.firmware_io.recordings.capture import Capture, sniff_capture
 from sealegs.firmware_io.recordings.folders import no_recordings_in, recordings_in
-from sealegs.firmware_io.recordings.formats.arrays import open_columns
-from sealegs.firmware_io.recordings.formats.sniff import open_source
-from sealegs.firmware_io.recordings.logs.table import Table, naming
 from sealegs.firmware_io.recordings.options import ReadOptions
 from sealegs.firmware_io.recordings.session_file import SessionReader, is_session_file
 from sealegs.firmware_io.router import Carried
 from sealegs.firmware_io.samples import SAMPLE, Block, Kind, Samples, without_hand_over
 
+if TYPE_CHECKING:
+    from sealegs.firmware_io.recordings.logs.table import Table
+
 _IN_MEMORY = Path("the table")
 
 
 class Recording:
-    def __init__(self, path: Path, source: SessionReader | Capture | Table) -> None:
+    def __init__(self, path: Path, source: "SessionReader | Capture | Table") -> None:
         self.path, self._source = path, source
-        self.table = source if isinstance(source, Table) else None
+        self.table = None if isinstance(source, SessionReader | Capture) else source
         self.description = source.description  # how the file is being read
         self.contents = source.contents
         # Those of the live run that made it, if one did.
@@ -75,7 +75,7 @@ class Recording:
     def participants(self) -> Mapping[int, str]:
         if isinstance(self._source, SessionReader):
             return self._source.router.participants
-        return self._source.participants if isinstance(self._source, Table) else {}
+        return self.table.participants if self.table else {}
 
     @property
     def carried(self) -> Mapping[int, Carried]:
@@ -90,8 +90,7 @@ def open_recording(
     require_type(options, ReadOptions, "options")
     options = options or ReadOptions()
     if not isinstance(path, str | Path) and hasattr(path, "items"):
-        with naming(_IN_MEMORY):
-            return Recording(_IN_MEMORY, Table(_IN_MEMORY, open_columns(path), options))
+        return _open_table(_IN_MEMORY, options, path)
     with reading(path := as_path(cast(Path, path))):
         if path.is_dir():
             return _only_recording(path, options)
@@ -102,8 +101,20 @@ def open_recording(
             return Recording(path, SessionReader(path))
         if options.tracker or sniff_capture(path):
             return Recording(path, Capture(path, options.tracker, options.rate_hz))
-        with naming(path):
-            return Recording(path, Table(path, open_source(path, options), options))
+        return _open_table(path, options)
+
+
+def _open_table(
+    path: Path, options: ReadOptions, columns: Mapping[Any, Any] | None = None
+) -> Recording:
+    # The reader of logs takes 3 MB, which the replay of Sealegs's own recordings can do without.
+    from sealegs.firmware_io.recordings.formats.arrays import open_columns
+    from sealegs.firmware_io.recordings.formats.sniff import open_source
+    from sealegs.firmware_io.recordings.logs.table import Table, naming
+
+    with naming(path):
+        source = open_source(path, options) if columns is None else open_columns(columns)
+        return Recording(path, Table(path, source, options))
 
 
 def _only_recording(folder: Path, options: ReadOptions) -> Recording:

@@ -11,7 +11,6 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
-from secrets import token_hex
 from typing import BinaryIO, NamedTuple
 
 from sealegs.base.errors import UsageError
@@ -107,7 +106,7 @@ def writing(path: Path, public: bool = False) -> Iterator[BinaryIO]:
             yield device
         return
     real = _real(path)
-    scratch = real.with_name(f".sealegs-{token_hex(8)}")
+    scratch = real.with_name(f".sealegs-{os.urandom(8).hex()}")
     mode = _PUBLIC if public else _PRIVATE
     try:
         real.parent.mkdir(parents=True, exist_ok=True)

@@ -23,6 +23,8 @@ from sealegs.base.jit import kernel, vector_kernel
 # Flat int8, or float32 for a float model and for training.
 Tensor = Annotated[NDArray[Any], Buffer(("i1", "f4"))]
 
+Scale = tuple[float, float, bool]
+
 STEP_ROWS = 60
 _CHANGE_ROWS = 6  # over 0.1 s, movement outweighs sensor noise
 _MAX_DECADES = 3.5
@@ -89,7 +91,7 @@ def stage_stream(
         change = _rms_change(ring[channel], window.end_row)
         for slot, ratio in ((0, window.sd[channel] / floor), (channels, 5 * change / floor)):
             decades = min(math.log10(max(ratio, 1.0)), _MAX_DECADES)
-            amplitude[slot + channel] = _quantise(decades, window.amplitude)
+            amplitude[slot + channel] = _quantise(decades, _scale_of(window.amplitude))
     width = len(history) // (STREAM_STEPS - 1)
     for age in range(STREAM_STEPS - 1):
         cached = window.steps[window.phase, (window.second + 1 + age) % STREAM_STEPS]
@@ -158,30 +160,44 @@ def _sums(values: Floats, pivot: float) -> tuple[float, float]:
 def _write_scaled(window: Window, ring: Floats, rows: int, limit: float, out: Tensor) -> None:
     channels, capacity = ring.shape
     start = (window.end_row - rows) % capacity
-    unwrapped = min(rows, capacity - start)
+    unwrapped, scale = min(rows, capacity - start), _scale_of(window.signal)
     for channel in range(channels):
         mean, per_sd = window.mean[channel], 1.0 / window.sd[channel]
         for first, count, row in ((start, unwrapped, 0), (0, rows - unwrapped, unwrapped)):
             values, target = ring[channel][first:], out[row * channels + channel :]
             for i in range(count):
                 z = min(max((values[i] - mean) * per_sd, -limit), limit)
-                target[np.uint64(i * channels)] = _quantise(z, window.signal)
+                target[np.uint64(i * channels)] = _quantise(z, scale)
 
 
 @kernel
 def _rms_change(values: Floats, end_row: int) -> float:
     capacity, count = len(values), STEP_ROWS - _CHANGE_ROWS
-    # Both indices stay within -capacity..capacity, where negative ones wrap by themselves.
-    newest = (end_row - 1) % capacity
-    squares = 0.0
-    for age in range(count):
-        squares += (values[newest - age] - values[newest - age - _CHANGE_ROWS]) ** 2
+    row, squares = end_row - count, 0.0
+    while row < end_row:  # in runs that the ring's end does not cut
+        new, old = row % capacity, (row - _CHANGE_ROWS) % capacity
+        run = min(end_row - row, capacity - max(new, old))
+        squares += _squared_gaps(values[new : new + run], values[old:])
+        row += run
     return math.sqrt(squares / count)
 
 
+@vector_kernel
+def _squared_gaps(new: Floats, old: Floats) -> float:
+    squares = 0.0
+    for i in range(len(new)):
+        squares += (new[i] - old[i]) ** 2
+    return squares
+
+
 @kernel
-def _quantise(value: float, quantisation: Quantisation) -> float:
-    if not quantisation.is_integer:
-        return value
-    level: float = np.rint(value * quantisation.per_unit + quantisation.zero)
-    return min(max(level, -128.0), 127.0)
+def _scale_of(quantisation: Quantisation) -> Scale:
+    """A copy, since the record would be read again after each byte that is written."""
+    return quantisation.per_unit, quantisation.zero, quantisation.is_integer
+
+
+@kernel
+def _quantise(value: float, scale: Scale) -> float:
+    per_unit, zero, is_integer = scale
+    level: float = np.rint(value * per_unit + zero)
+    return min(max(level, -128.0), 127.0) if is_integer else value

@@ -1,6 +1,5 @@
 """Where compiled code is kept, and the name that ties it to its source."""
 
-import hashlib
 import importlib.util
 import os
 import tempfile
@@ -52,8 +51,9 @@ def kernel_sources() -> dict[str, bytes]:
 @cache
 def source_digest() -> str:
     """Part of every name in the cache. numba alone would miss an edit to what a kernel calls."""
-    digest = hashlib.sha256(b"".join(kernel_sources().values())).hexdigest()[:16]
-    return digest + "-checked" * CHECKS_BOUNDS
+    # hashlib would load OpenSSL, which takes a tenth of the runtime's memory.
+    source = b"".join(kernel_sources().values())
+    return f"{zlib.crc32(source):08x}{zlib.adler32(source):08x}" + "-checked" * CHECKS_BOUNDS
 
 
 def code_name(kind: str, code: bytes, suffix: str) -> str:
