@@ -7,7 +7,7 @@ INSTALL := -m pip install --quiet --disable-pip-version-check
 MEASURE := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m
 
 .PHONY: demo test test-quick lint wheels unity bindings test-arm fuzz soak model-default model-demo \
-	forecast bench bench-full bench-live bench-commands bench-decoding tables export-figures \
+	forecast bench bench-full bench-live bench-room bench-commands bench-decoding tables export-figures \
 	forecast-figures ifep-figures native-figures
 
 demo: $(RUNTIME)
@@ -60,8 +60,8 @@ bench: $(DEV)
 bench-full: $(DEV)
 	$(MEASURE) benchmarks.throughput --full $(ARGS)
 
-bench-live: $(DEV)
-	$(MEASURE) benchmarks.live $(ARGS)
+bench-live bench-room: bench-%: $(DEV)
+	$(MEASURE) benchmarks.$* $(ARGS)
 
 export-figures ifep-figures: %-figures: $(DEV)
 	$(MEASURE) benchmarks.$* $(ARGS)

@@ -44,7 +44,7 @@ class Case(NamedTuple):
     rate_hz: int = 100
     update_hz: int = 1
     seconds: int = 60
-    read_s: float = 0.1  # as `sealegs run` reads; 0 is a frame at a time
+    read_s: float = 0.1  # 0 is a frame at a time
 
 
 class _Collected(Targets):
@@ -124,10 +124,10 @@ def main() -> None:
     parser.add_argument("--full", action="store_true", help="every input, up to ten hours long")
     parser.add_argument("--seed", type=int, default=int(time.time()), help="default: a new wearer")
     args = parser.parse_args()
-    cases = [Case(seconds=600), Case(update_hz=10), Case(read_s=0)]
+    cases = [Case(seconds=600), Case(update_hz=10), Case(read_s=0), Case(read_s=0.5)]
     if args.full:
         cases = [Case(s, r, u) for u, s, r in product((1, 10), (1, 3), (60, 72, 100, 240))]
-        cases += [Case(read_s=0), Case(read_s=1), Case(1, seconds=36_000), Case(seconds=36_000)]
+        cases += [Case(read_s=0), Case(read_s=0.5), Case(1, seconds=36_000), Case(seconds=36_000)]
     fastest = {}
     for sensors in sorted({case.sensors for case in cases}):
         ranking = stock_by_speed(sensors)

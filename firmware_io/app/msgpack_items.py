@@ -27,7 +27,7 @@ def _forms() -> list[tuple[int, int, int, int]]:
     ]
 
 
-_FORMS = np.array(_forms(), np.uint8)
+_FORMS = np.array(_forms())
 
 
 @kernel
@@ -36,7 +36,7 @@ def item_at(data: bytes, at: int) -> tuple[int, int, int]:
     if at >= len(data):
         return UNUSED, 0, at
     form = _FORMS[data[at]]
-    family, width = np.int64(form[0]), np.int64(form[1])
+    family, width = form[0], form[1]
     end = at + 1 + width + form[3]
     if end > len(data):
         return UNUSED, 0, at
@@ -60,12 +60,12 @@ def end_of(data: bytes, at: int) -> int:
 @kernel
 def number_at(data: bytes, at: int) -> float:
     """For an item that is a whole `NUMBER`."""
-    first = np.int64(data[at])
+    first = data[at]
     if first == _FLOAT_64:
         return float(np.int64(_big_endian(data, at + 1, 8)).view(np.float64))
     if first == _FLOAT_32:
         return float(np.uint32(_big_endian(data, at + 1, 4)).view(np.float32))
-    size = np.int64(_FORMS[first, 3])
+    size = _FORMS[first, 3]
     if size == 0:
         return float(first - 256 * (first >= _FIRST_NEGATIVE))
     bits, spare = _big_endian(data, at + 1, size), 64 - 8 * size
@@ -76,5 +76,5 @@ def number_at(data: bytes, at: int) -> float:
 def _big_endian(data: bytes, at: int, size: int) -> int:
     value = 0
     for i in range(size):
-        value = value << 8 | np.int64(data[np.uint64(at + i)])
+        value = value << 8 | data[np.uint64(at + i)]
     return value

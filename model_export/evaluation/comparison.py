@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,14 @@ from sealegs.model_export.evaluation.scores import (
     score,
 )
 from sealegs.model_export.tflite.inference import predict
-from sealegs.model_export.training.fitting import RECIPES, Fit, Trainer, fit_classic, take
+from sealegs.model_export.training.fitting import (
+    RECIPES,
+    Fit,
+    Trainer,
+    fit_classic,
+    fit_side_by_side,
+    take,
+)
 
 log = logging.getLogger(__name__)
 
@@ -88,17 +96,24 @@ def compare(dataset: Dataset, plan: Plan) -> Evaluation:
     results: dict[str, dict[str, Result]] = {split: {} for split in plan.splits}
     for name in plan.models:
         features = dataset.features_for(name)
-        trainer = Trainer(name, features, plan.seed, plan.max_epochs) if name in RECIPES else None
-        for split in plan.splits:
-            folds, fits = make_folds(sick, groups[split], plan.seed), []
-            for number, fold in enumerate(folds, 1):
-                stage = f"{name} by {split}, fold {number} of {FOLDS}"
-                if trainer:
-                    fits.append(_fit_once(trainer, examples, fold, plan.cache, stage))
-                else:
-                    fits.append(fit_classic(name, examples, features, fold, plan.seed))
-                    log.info(f"{stage}, fitted")
-            results[split][name] = _result(fits, folds, examples)
+        folds = {split: make_folds(sick, groups[split], plan.seed) for split in plan.splits}
+        stages = {
+            f"{name} by {split}, fold {number} of {FOLDS}": fold
+            for split in folds
+            for number, fold in enumerate(folds[split], 1)
+        }
+        if name in RECIPES:
+            new_trainer = partial(Trainer, name, features, plan.seed, plan.max_epochs)
+            fits, _ = fit_side_by_side(
+                new_trainer, examples, stages, partial(_fit_once, plan.cache)
+            )
+        else:
+            fits = []
+            for stage, fold in stages.items():
+                fits.append(fit_classic(name, examples, features, fold, plan.seed))
+                log.info(f"{stage}, fitted")
+        for split, own in folds.items():
+            results[split][name] = _result([fits.pop(0) for _ in own], own, examples)
     about = _about(dataset, examples) | {"seed": plan.seed, "max_epochs": plan.max_epochs}
     return Evaluation(about, results)
 
@@ -140,7 +155,7 @@ def with_score(model: Model, evaluation: Evaluation) -> Model:
 
 
 def _fit_once(
-    trainer: Trainer, examples: Examples, fold: Fold, cache: Path | None, stage: str
+    cache: Path | None, trainer: Trainer, examples: Examples, fold: Fold, stage: str
 ) -> Fit:
     if cache is None:
         return trainer.fit(examples, fold, stage)

@@ -70,9 +70,9 @@ def pack_model(model: Model, settings: Settings) -> bytes:
     program, arena = translate(model.flatbuffer)
     text = np.frombuffer(json.dumps(about(model, settings)).encode() + b"\0", np.uint8)
     packed = bytearray(HEADING.itemsize)
-    for section, items in zip(Section, (*program, arena, text), strict=True):
+    for section, items in zip(Section, map(np.asarray, (*program, arena, text)), strict=True):
         heading["sections"][0, section] = len(packed), len(items)
-        packed += np.asarray(items).tobytes()
+        packed += items.tobytes()
         packed += bytes(-len(packed) % 8)
     heading["mark"], heading["format"], heading["total_bytes"] = MARK, FORMAT_VERSION, len(packed)
     rest = packed[heading.nbytes :]

@@ -38,7 +38,7 @@ def array_in(_: Any, record: Any, offset_bytes: Any, shape: Any, element: Any) -
         data = builder.bitcast(first, array.data.type)
         return populate_array(array, data, sizes, strides, item_bytes, None)._getvalue()
 
-    return kind(record, numba.intp, types.UniTuple(numba.intp, len(shape)), element), generate
+    return kind(record, numba.intp, numba.types.UniTuple(numba.intp, len(shape)), element), generate
 
 
 @intrinsic  # type: ignore[untyped-decorator]

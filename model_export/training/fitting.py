@@ -1,12 +1,15 @@
 """The models that can be compared, each fitted afresh on a fold."""
 
 import logging
+import os
 from collections.abc import Callable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import keras
 import numpy as np
+import tensorflow as tf
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
@@ -60,6 +63,14 @@ class Trainer:
         self.network.compile(
             optimizer, "binary_crossentropy", metrics=["accuracy"], jit_compile=False
         )
+        # Keras's own `train_on_batch` spends a third as long again in Python.
+        shapes = [tf.TensorSpec(tensor.shape) for tensor in self.network.inputs]
+        batch = shapes if shapes[1:] else shapes[0]
+        self._step = tf.function(self.network.train_step).get_concrete_function(
+            (batch, tf.TensorSpec([None]))
+        )
+        self._predict = tf.function(self.network.predict_step).get_concrete_function((batch,))
+        self.is_cancelled = False
         variables = (*self.network.variables, *optimizer.variables)
         self._start = [(variable, variable.numpy()) for variable in variables]
 
@@ -90,20 +101,53 @@ class Trainer:
         return settings + b"".join(value.tobytes() for _, value in self._start)
 
     def predict(self, inputs: list[InputArray], windows: Indices) -> Floats:
-        outputs = [self.network.predict_on_batch(take(inputs, rows)) for rows in _batches(windows)]
+        outputs = [self._predict((take(inputs, rows),)) for rows in _batches(windows)]
         return np.concatenate([np.empty(0), *outputs], axis=None)
 
     def _run_epoch(
         self, inputs: list[InputArray], sick: Flags, windows: Indices, rng: np.random.Generator
     ) -> tuple[float, float]:
-        results = []
+        self.network.reset_metrics()
         for rows in _batches(rng.permutation(windows)):
+            if self.is_cancelled:
+                raise CancelledError
             batch = take(inputs, rows)
             if self.recipe.flips_channels:
-                batch[0] *= rng.choice((-1, 1), (len(rows), 1, 1, len(self.features.channels)))
-            results.append(self.network.train_on_batch(batch, sick[rows].astype(np.float32)))
-        loss, accuracy = np.mean(results, axis=0)
-        return float(loss), float(accuracy)
+                # A whole second's worth of signs, since NumPy is slow over rows of six.
+                signs = rng.choice((-1, 1), (len(rows), 1, 1, len(self.features.channels)))
+                batch[0] *= np.repeat(signs.astype(np.float32), batch[0].shape[2], axis=2)
+            so_far = self._step((batch, sick[rows].astype(np.float32)))
+        return float(so_far["loss"]), float(so_far["accuracy"])
+
+
+def fit_side_by_side(
+    new_trainer: Callable[[], Trainer],
+    examples: Examples,
+    stages: dict[str, Fold],
+    fit_one: Callable[[Trainer, Examples, Fold, str], Fit] = Trainer.fit,
+) -> tuple[list[Fit], Trainer]:
+    """A fit for each stage, and a trainer that holds the last one's weights.
+
+    As many run at once as there are cores. Each gives what it would give alone.
+    """
+    trainers = [new_trainer() for _ in range(min(len(stages), os.cpu_count() or 1))]
+    idle = trainers.copy()
+
+    def fit(stage: str) -> tuple[Fit, Any]:
+        trainer = idle.pop()
+        try:
+            return fit_one(trainer, examples, stages[stage], stage), trainer.network.get_weights()
+        finally:
+            idle.append(trainer)
+
+    with ThreadPoolExecutor(len(trainers)) as pool:
+        try:
+            fits, weights = zip(*pool.map(fit, stages), strict=True)
+        finally:  # as after Ctrl-C
+            for trainer in trainers:
+                trainer.is_cancelled = True
+    trainers[0].network.set_weights(weights[-1])
+    return list(fits), trainers[0]
 
 
 def take(inputs: list[InputArray], rows: Indices) -> Any:

@@ -6,6 +6,7 @@ Scores and calibration come from those. A sixth network, fitted on everyone, is 
 
 import logging
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -25,7 +26,7 @@ from sealegs.model_export.evaluation.scores import gather, score
 from sealegs.model_export.forecast.fit import fit_forecast
 from sealegs.model_export.forecast.visits import visit_of
 from sealegs.model_export.tflite.quantise import Quantised, quantise
-from sealegs.model_export.training.fitting import Trainer, take
+from sealegs.model_export.training.fitting import Trainer, fit_side_by_side, take
 
 log = logging.getLogger(__name__)
 
@@ -41,29 +42,29 @@ def train(dataset: Dataset, architecture: str, name: str, seed: int, max_epochs:
     examples = cut_examples(dataset, [features], _EVERY_S[architecture])
     sick, person = examples.sick, examples.person
     require_both_classes(sick, person)
-    trainer = Trainer(architecture, features, seed, max_epochs)
+    folds, stop = make_folds(sick, person, seed), hold_out(sick, person, seed)
+    last = Fold(np.flatnonzero(~stop), np.flatnonzero(stop), np.empty(0, np.intp))
+    stages = {f"fold {number} of {FOLDS}": fold for number, fold in enumerate(folds, 1)}
+    (*fits, final), trainer = fit_side_by_side(
+        partial(Trainer, architecture, features, seed, max_epochs),
+        examples,
+        stages | {"final network": last},
+    )
 
-    folds, outputs = make_folds(sick, person, seed), []
-    for number, fold in enumerate(folds, 1):
-        fit = trainer.fit(examples, fold, f"fold {number} of {FOLDS}")
-        outputs.append(fit.probability)
-    held_out = gather(outputs, folds, sick, person)
+    held_out = gather([fit.probability for fit in fits], folds, sick, person)
     scores = score(held_out)
     card = Card(name, architecture, dataset.data, dataset.credit, dataset.simulated)
     card = replace(card, auc=round(scores["auc"].value, 4), auc_interval=scores["auc"].interval)
     has_skill = card.skill == "shown"
     calibration = fit_calibration(held_out.probability, sick, has_skill)
 
-    stop = hold_out(sick, person, seed)
-    last = Fold(np.flatnonzero(~stop), np.flatnonzero(stop), np.empty(0, np.intp))
-    epochs = len(trainer.fit(examples, last, "final network").curve)
     exported = _export(trainer, examples, last)
     details = examples.summary() | {
         "split": f"{FOLDS} folds by participant, stopped early on a fifth of the others",
         "scores": {metric: result.summary() for metric, result in scores.items()},
         "calibration_error": calibration_error(cross_calibrate(held_out, has_skill), sick),
         "seed": seed,
-        "epochs": epochs,
+        "epochs": len(final.curve),
         # Training was stopped on these people, so their AUC is too high. Keep its loss to int8.
         "agreement": {k: v for k, v in exported.agreement.items() if not k.endswith("auc")},
         "trained_on": sorted(set().union(*examples.fingerprints)),

@@ -21,14 +21,14 @@ from sealegs.edge.pipeline import Pipeline
 from sealegs.edge.settings import Settings
 from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.recordings.recording import open_recording
-from sealegs.firmware_io.samples import Samples
+from sealegs.firmware_io.samples import Contents, Samples
 from sealegs.model_export.native.build import Build
 from tools.public_data import ROOT, SHARED
 
 QUEST_RECORDING = Path("data/formats/quest_questset.csv")
 ARM_ROOT = Path("/usr/aarch64-linux-gnu")
 ARM_CPUS = ("cortex-a53", "cortex-a76")
-_ROUNDS = 15
+_ROUNDS, _TRACED_S = 15, 25
 
 Fields = dict[str, Any]
 
@@ -74,12 +74,33 @@ def compile_replay(folder: Path, target: str) -> Path:
 
 def run_replay(program: Path, table: Path, cpu: str | None = None) -> tuple[list[Fields], str]:
     """Its events and its timings; under emulation when `cpu` is given."""
-    emulator = ["qemu-aarch64-static", "-cpu", cpu, "-L", str(ARM_ROOT)] if cpu else []
-    environment = os.environ | {"LD_LIBRARY_PATH": f"{program.parent}:{program.parent}/bionic"}
-    done = subprocess.run(
-        [*emulator, program, table], env=environment, capture_output=True, text=True, check=True
-    )
+    command, environment = _command(program, table, cpu), _environment(program)
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
     return [json.loads(line) for line in done.stdout.splitlines()], done.stderr
+
+
+def instructions_by_row(program: Path, table: Path) -> list[int]:
+    """ARM instructions that the emulator runs between the two clock readings around each row."""
+    tracing = ["-singlestep", "-d", "exec,nochain,strace"]
+    command, counts = _command(program, table, ARM_CPUS[0], *tracing), [0]
+    with subprocess.Popen(
+        command, env=_environment(program), stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
+    ) as emulator:
+        for line in emulator.stderr or ():
+            if line.startswith(b"Trace"):
+                counts[-1] += 1
+            elif b"clock_gettime(CLOCK_MONOTONIC" in line:
+                counts.append(0)
+    return counts[2:-1:2]  # the first reading belongs to no row
+
+
+def _command(program: Path, table: Path, cpu: str | None, *options: str) -> list[str | Path]:
+    emulator = ["qemu-aarch64-static", "-cpu", cpu, "-L", str(ARM_ROOT), *options] if cpu else []
+    return [*emulator, program, table]
+
+
+def _environment(program: Path) -> dict[str, str]:
+    return os.environ | {"LD_LIBRARY_PATH": f"{program.parent}:{program.parent}/bionic"}
 
 
 def differences(
@@ -138,6 +159,17 @@ def _print_cpu(model: Model, program: Path, table: Path, samples: Samples) -> No
     print(f"  {timings.splitlines()[-2]}")
 
 
+def _print_instructions(program: Path, samples: Samples, contents: Contents) -> None:
+    table, t = program.with_name("short.csv"), samples["t"] - samples["t"][0]
+    write_plain(table, [samples[t < _TRACED_S]], contents)
+    counts = instructions_by_row(program, table)
+    print(
+        f"\nARM instructions under emulation, which are not cycles, for {len(counts)} frames: "
+        f"median {statistics.median(counts):,.0f}; most {max(counts):,}; "
+        f"{sum(counts) / _TRACED_S:,.0f} a second"
+    )
+
+
 def main() -> None:
     folder, model = ROOT / "build" / "native", load_model()
     build = Build(model, Settings())
@@ -162,6 +194,7 @@ def main() -> None:
                 f"the rest within {max(worst.values()):.2g}"
             )
     _print_cpu(model, folder / "linux-x86_64" / "replay", table, samples)
+    _print_instructions(folder / "android-arm64" / "replay", samples, recording.contents)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import subprocess
+from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -115,6 +116,20 @@ def test_the_rate_limit_lets_a_relay_through_and_never_stops_a_report(monkeypatc
         heard = [data for _, data in server.receive(watched[0])]
     server.close()
     assert len(heard) == 3 and b"report" in heard[-1] and server.losses.counts.total() == 3
+
+
+def test_only_a_busy_room_lets_messages_collect(monkeypatch):
+    monkeypatch.setattr(listeners, "TICK_S", 1e6)
+    watched, busy = [], []
+    server = listeners.Listeners([parse_socket("udp://:0")], [], lambda fd, _: watched.append(fd))
+    with ExitStack() as apps:
+        for _ in range(16):
+            apps.enter_context(App(server.urls[0])).send(speed=1)
+            assert len(server.receive(watched[0])) == 1
+            server.tend()
+            busy.append(server.is_busy)
+    server.close()
+    assert busy == [False] * 15 + [True]
 
 
 def test_a_standard_error_that_no_one_reads_stalls_nothing():
