@@ -121,6 +121,12 @@ class Router:
             self._resume(arrival_s, msgpack.unpackb(data))
         return self._blocks
 
+    def feed_reads(self, entries: Sequence[Entry]) -> list[Block]:
+        """Like `feed` for each of these, which are all the `BYTES` of one tracker."""
+        _, arrivals_s, origins, reads = zip(*entries, strict=True)
+        samples = self._decoders[origins[0]].decode_reads(reads, arrivals_s)
+        return [(self.tracked_wearer or 0, samples)] if len(samples) else []
+
     def save(self, now_s: float, now_unix_s: float, states: dict[int, Any]) -> dict[str, Any]:
         """Who is who, with the `states` of the wearers that are running, for a `RESUME` entry."""
         states = {wearer: carried.state for wearer, carried in self.carried.items()} | states

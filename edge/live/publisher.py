@@ -18,8 +18,11 @@ from sealegs.edge.settings import Settings
 from sealegs.edge.sinks.targets import Targets
 from sealegs.edge.wearers import Wearers
 from sealegs.firmware_io.app.listeners import Listeners, Peer
-from sealegs.firmware_io.router import Entry
+from sealegs.firmware_io.router import Entry, EntryKind
+from sealegs.firmware_io.samples import Block
 
+_BYTES = int(EntryKind.BYTES)
+_AHEAD_S = 0.005  # so that the read just before an estimate clears the way for it
 _LATENCY_EVENTS = 60
 _SAVE_EVERY_S = 5.0  # and at once when a wearer has said something
 
@@ -36,7 +39,8 @@ class Publisher:
         profiles: Profiles | None = None,
         state_file: StateFile | None = None,
     ) -> None:
-        self.due_s = -math.inf
+        self.due_s = self._hold_until_s = -math.inf
+        self._held: list[Entry] = []
         self._router = sources.new_router(settings.participant)
         self._wearers = Wearers(model, settings, self._router.contents, self._router, profiles)
         self._hello, self._targets = hello(model, settings), targets
@@ -51,6 +55,15 @@ class Publisher:
         self._targets.open(self._hello)
 
     def take(self, entry: Entry, peer: Peer | None) -> None:
+        """A tracker's reads wait for the estimate that needs them, or for any other entry."""
+        held = self._held
+        if held and (entry[0] != _BYTES or entry[2] != held[0][2]):
+            self._take_held()
+        if entry[0] == _BYTES:
+            held.append(entry)
+            if entry[1] >= self._hold_until_s:
+                self._take_held()
+            return
         started_s = time.perf_counter()
         blocks = self._router.feed(entry)
         self._now_s = entry[1]
@@ -61,12 +74,24 @@ class Publisher:
             origin, wearer, notice = self._router.acks.pop()
             if sender := self._peers.get(origin):
                 sender.reply(msgpack.packb(["ack", wearer, 0.0, notice]))
+        self._push(blocks, started_s)
+
+    def _take_held(self) -> None:
+        started_s, held, router = time.perf_counter(), self._held, self._router
+        blocks = router.feed_reads(held) if len(held) > 1 else router.feed(held[0])
+        self._now_s = held[-1][1]
+        held.clear()
+        self._push(blocks, started_s)
+
+    def _push(self, blocks: list[Block], started_s: float) -> None:
         for wearer, samples in blocks:
             if events := self._wearers.push(wearer, samples):
                 self._publish(wearer, events)
                 self._latencies_s.append(time.perf_counter() - started_s)
                 if wearer == self._router.tracked_wearer:
                     self.due_s = self._wearers.pipelines[wearer].next_estimate_due()
+                    is_known = not math.isnan(self.due_s)
+                    self._hold_until_s = self.due_s - _AHEAD_S if is_known else -math.inf
 
     def tend(self) -> None:
         self._targets.tend()
@@ -77,6 +102,8 @@ class Publisher:
             self._save()
 
     def close(self) -> None:
+        if self._held:
+            self._take_held()
         if self._state_file:
             self._save()
             self._state_file.close()

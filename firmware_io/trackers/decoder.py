@@ -2,6 +2,9 @@
 
 import importlib
 import math
+from array import array
+from collections.abc import Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -21,6 +24,7 @@ from sealegs.firmware_io.trackers.codecs.records import (
 
 FLOCK_FULL_SCALE = 32768
 TAGS = {"liberty": b"LY", "patriot": b"PA"}
+_NO_READS = array("d")
 
 
 class Decoder:
@@ -44,12 +48,21 @@ class Decoder:
         count from zero at the address's rate.
         """
         try:
-            data = self._unfinished + data
-            if len(data) > self._room_bytes:
-                self._make_room(len(data))
-            written, used = self._kernel(self._state, data, arrival_s, self._out)
+            return self._decode(self._unfinished + data, _NO_READS, arrival_s)
         except (TypeError, OverflowError) as error:
             raise UsageError("decode takes bytes, and their time of arrival in seconds.") from error
+
+    def decode_reads(self, reads: Sequence[bytes], arrivals_s: Sequence[float]) -> Samples:
+        """All that `decode` would give for each in turn, for the cost of one call."""
+        _, *ends, _ = accumulate(map(len, reads), initial=len(self._unfinished))
+        earlier = array("d", [*ends, *arrivals_s[:-1]])
+        return self._decode(self._unfinished + b"".join(reads), earlier, arrivals_s[-1])
+
+    def _decode(self, data: bytes, earlier: Any, arrival_s: float) -> Samples:
+        # A datagram counts as a record, however short it is.
+        if (size := len(data) + len(earlier) * self._record_bytes) > self._room_bytes:
+            self._make_room(size)
+        written, used = self._kernel(self._state, data, earlier, arrival_s, self._out)
         self._unfinished = data[used:]
         return self._out[:written]
 

@@ -1,5 +1,6 @@
 """Polhemus Fastrak, binary: `0`, the station digit, a space or error letter, six floats, CR LF."""
 
+from sealegs.base.arrays import Column
 from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.records import (
     CR_LF,
@@ -14,8 +15,10 @@ from sealegs.firmware_io.trackers.codecs.records import (
 
 
 @entry
-def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
-    return scan(_read, state[0], data, arrival_s, out)
+def decode(
+    state: State, data: bytes, earlier: Column, arrival_s: float, out: Out
+) -> tuple[int, int]:
+    return scan(_read, state[0], data, earlier, arrival_s, out)
 
 
 @kernel

@@ -6,6 +6,7 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
+from sealegs.base.arrays import Column
 from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.fastrak import fastrak_station
 from sealegs.firmware_io.trackers.codecs.records import NOT_A_RECORD, Out, State, Stream, scan
@@ -42,8 +43,10 @@ _FACTORS = np.array([*(_factor("".join(text)) for text in product(_CLASSES, repe
 
 
 @entry
-def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
-    return scan(_read, state[0], data, arrival_s, out)
+def decode(
+    state: State, data: bytes, earlier: Column, arrival_s: float, out: Out
+) -> tuple[int, int]:
+    return scan(_read, state[0], data, earlier, arrival_s, out)
 
 
 @kernel

@@ -3,6 +3,7 @@
 Only the first byte of a record has its top bit set: the phasing bit.
 """
 
+from sealegs.base.arrays import Column
 from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.records import (
     NOT_A_RECORD,
@@ -18,8 +19,10 @@ _MAX_ADDRESS = 14
 
 
 @entry
-def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
-    return scan(_read, state[0], data, arrival_s, out)
+def decode(
+    state: State, data: bytes, earlier: Column, arrival_s: float, out: Out
+) -> tuple[int, int]:
+    return scan(_read, state[0], data, earlier, arrival_s, out)
 
 
 @kernel

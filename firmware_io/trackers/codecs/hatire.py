@@ -1,5 +1,6 @@
 """Hatire: `AA AA`, a code, three angles and three translations as floats, `55 55`."""
 
+from sealegs.base.arrays import Column
 from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.records import (
     HIGHEST_TOP_COUNTER,
@@ -17,8 +18,10 @@ _MESSAGE_CODES = 2000, 9999  # these frames hold text
 
 
 @entry
-def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
-    return scan(_read, state[0], data, arrival_s, out)
+def decode(
+    state: State, data: bytes, earlier: Column, arrival_s: float, out: Out
+) -> tuple[int, int]:
+    return scan(_read, state[0], data, earlier, arrival_s, out)
 
 
 @kernel

@@ -3,6 +3,7 @@
 The header opens with `LY` or `PA` and the station number. Sources differ on the rest of it.
 """
 
+from sealegs.base.arrays import Column
 from sealegs.base.jit import entry, kernel
 from sealegs.firmware_io.trackers.codecs.records import (
     CR_LF,
@@ -18,8 +19,10 @@ from sealegs.firmware_io.trackers.codecs.records import (
 
 
 @entry
-def decode(state: State, data: bytes, arrival_s: float, out: Out) -> tuple[int, int]:
-    return scan(_read, state[0], data, arrival_s, out)
+def decode(
+    state: State, data: bytes, earlier: Column, arrival_s: float, out: Out
+) -> tuple[int, int]:
+    return scan(_read, state[0], data, earlier, arrival_s, out)
 
 
 @kernel

@@ -12,7 +12,7 @@ from typing import Annotated
 import numpy as np
 from numpy.typing import NDArray
 
-from sealegs.base.arrays import Floats
+from sealegs.base.arrays import Column, Floats
 from sealegs.base.jit import inlined_kernel, kernel
 from sealegs.firmware_io.rotations import from_angles, multiply, store_pose
 from sealegs.firmware_io.samples import Kind, Sample
@@ -60,14 +60,31 @@ def scan(
     read: Callable[[Stream, bytes, int], int],
     stream: Stream,
     data: bytes,
+    earlier: Column,
     arrival_s: float,
     out: Out,
 ) -> tuple[int, int]:
     """Find the records in a byte stream. Returns the samples written and the bytes dealt with."""
     at = stream.written = 0
-    while at + stream.record_bytes <= len(data):
-        at += take(stream, read(stream, data, at), arrival_s, out)
+    for number in range(len(earlier) // 2 + 1):
+        end, read_s = read_of(number, data, earlier, arrival_s)
+        while at + stream.record_bytes <= end:
+            at += take(stream, read(stream, data, at), read_s, out)
     return stream.written, at
+
+
+@kernel
+def read_of(number: int, data: bytes, earlier: Column, arrival_s: float) -> tuple[int, float]:
+    """Where one of the reads in `data` ends, and when it arrived.
+
+    `earlier` holds the ends of all but the last, and then their times.
+    """
+    count = len(earlier) // 2
+    return (
+        (int(earlier[number]), earlier[count + number])
+        if number < count
+        else (len(data), arrival_s)
+    )
 
 
 @kernel

@@ -14,6 +14,7 @@ from sealegs.base.conventions import AXES
 from sealegs.firmware_io.poses import quaternions_from_angles
 from sealegs.firmware_io.samples import Kind
 from sealegs.firmware_io.trackers.address import parse_tracker
+from sealegs.firmware_io.trackers.decoder import Decoder
 from sealegs.firmware_io.trackers.probe import Probe
 from sealegs.sim.emulators import encode
 from sealegs.sim.emulators.faults import FRAME_FAULTS
@@ -201,6 +202,20 @@ def test_any_split_gives_identical_samples(url, seed, noise):
     assert (
         whole.tobytes() == decode(url, each_byte, np.repeat(arrivals, [*map(len, reads)])).tobytes()
     )
+
+
+@pytest.mark.parametrize("url", [*SERIAL, "opentrack"])
+@given(SEEDS)
+def test_reads_decoded_together_give_what_they_give_one_by_one(url, seed):
+    rng, (_, frames) = Random(seed), stream_of(url, 200, seed)
+    reads = [part for f in frames for part in ([f] if rng.random() < 0.7 else [f[:5], b"", f[5:]])]
+    reads += [b"x"] * 400
+    arrivals = np.cumsum([rng.choice([0.0001, 0.01, 0.01, 2]) for _ in reads]).tolist()
+    decoder, cuts = Decoder(url), [0, *sorted(rng.sample(range(1, len(reads)), 3)), None]
+    together = [
+        decoder.decode_reads(reads[a:b], arrivals[a:b]).tobytes() for a, b in pairwise(cuts)
+    ]
+    assert b"".join(together) == decode(url, reads, arrivals).tobytes()
 
 
 @pytest.mark.parametrize("url", SERIAL)
