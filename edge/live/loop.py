@@ -13,6 +13,7 @@ from typing import Protocol
 from sealegs.base.constants import TICK_S
 from sealegs.base.errors import UsageError
 from sealegs.edge.live.keyboard import Keyboard
+from sealegs.edge.live.naps import Naps
 from sealegs.edge.live.state_file import StateFile
 from sealegs.edge.live.supervisor import Supervisor
 from sealegs.edge.live.systemd import Notifier
@@ -26,9 +27,6 @@ log = logging.getLogger(__name__)
 # Waking for every frame costs far more than decoding it. So serial bytes collect in the kernel,
 # except in the last moments before an estimate is due, and so do a busy room's messages.
 _PROMPT_S = _BUSY_NAP_S = 0.002
-_LONGEST_NAP_S = 0.5
-_SETTLING_S = 15.0  # a tracker's clock needs frequent reads until it has learned the true rate
-_NAP_BYTES = 2048  # half of what a serial port holds before it makes the adapter wait
 _SPARSE_TICK_S = 0.45
 _MAX_BACKDATING_S = 1.0
 _BYTES = int(EntryKind.BYTES)
@@ -78,7 +76,7 @@ class LiveLoop:
         self._stopping = False
         self._sources, self._consumers, self._time_scale = sources, consumers, time_scale
         self._started_s = self._ticked_s = 0.0
-        self._brisk_until_s = math.inf if sources.apps else 0.0  # apps' wearers need every tick
+        self._naps = Naps(bool(sources.apps))
         self._clock = clock or (lambda: (time.monotonic() - self._started_s) * time_scale)
         self._all, self._urgent = select.poll(), select.poll()
         self._trackers: list[Supervisor] = []
@@ -124,7 +122,7 @@ class LiveLoop:
 
     def _loop(self, duration_s: float) -> None:
         clock, ms_per_s = self._clock, 1000 / self._time_scale
-        now_s = tend_s = read_s = awake_s = clock()
+        now_s = tend_s = awake_s = clock()
         while now_s < duration_s and not self._stopping:
             if now_s >= tend_s:
                 self._tend(now_s)
@@ -134,11 +132,9 @@ class LiveLoop:
                 ready = self._all.poll(TICK_S * ms_per_s)
             now_s, readable = clock(), dict(ready)
             # Trackers first: after a stall, an app's message must not make them seem silent.
-            if serial_bytes := self._read_trackers(readable, now_s):
-                longest_nap_s = TICK_S if now_s < self._brisk_until_s else _LONGEST_NAP_S
-                nap_s = min((now_s - read_s) * _NAP_BYTES / serial_bytes, longest_nap_s)
+            if self._read_trackers(readable, now_s):
                 due_s = min([consumer.due_s for consumer in self._consumers])
-                read_s, awake_s = now_s, min(now_s + nap_s, due_s - _PROMPT_S)
+                awake_s = min(now_s + self._naps.next_s(now_s), due_s - _PROMPT_S)
             for fd in readable:
                 for peer, data in self._listeners.receive(fd):
                     if data is None:
@@ -148,22 +144,25 @@ class LiveLoop:
             if self._listeners.is_busy:
                 time.sleep(_BUSY_NAP_S / self._time_scale)
 
-    def _read_trackers(self, readable: dict[int, int], now_s: float) -> int:
-        """Takes their descriptors out of `readable`. Gives the most bytes from any serial port."""
-        serial_bytes = 0
+    def _read_trackers(self, readable: dict[int, int], now_s: float) -> bool:
+        """Takes their descriptors out of `readable`. True if a serial tracker sent bytes."""
+        can_wait = False
         for index, tracker in enumerate(self._trackers):
             if readable.pop(tracker.fd, 0) and (data := tracker.read()):
                 self._deliver((_BYTES, now_s, index, data), None)
                 self._heard_tracker = True
-                serial_bytes = max(serial_bytes, len(data) if tracker.is_serial else 0)
-        return serial_bytes
+                if tracker.is_serial:
+                    self._naps.count(index, len(data))
+                    can_wait = True
+        return can_wait
 
     def _tend(self, now_s: float) -> None:
         wall_s = time.monotonic()
         for index, tracker in enumerate(self._trackers):
             if link := tracker.tend(wall_s):
                 self._deliver((EntryKind.CONNECT, now_s, index, link.address.url.encode()), None)
-                self._brisk_until_s = max(self._brisk_until_s, now_s + _SETTLING_S)
+                if tracker.is_serial:
+                    self._naps.connect(index, now_s)
                 # The handshake's frames keep their own time, which anchors the tracker's clock.
                 age_s = min((wall_s - link.first_heard_s) * self._time_scale, _MAX_BACKDATING_S)
                 self._deliver((_BYTES, now_s - age_s, index, tracker.read()), None)

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sealegs.edge.live import loop
+from sealegs.edge.live import naps
 from sealegs.firmware_io.trackers.address import parse_tracker
 from sealegs.firmware_io.trackers.decoder import Decoder
 from tests.support.tracker_streams import stream_of
@@ -109,6 +109,6 @@ def test_time_catches_up_after_a_gap(gap_s):
 @pytest.mark.parametrize("rate_hz", [40, 100, 240])
 def test_a_rate_that_was_not_given_holds_through_the_long_naps_of_a_live_run(rate_hz):
     true_s = sent(rate_hz)
-    is_settled = true_s > EPOCH_S + loop._SETTLING_S
-    read_s = np.where(is_settled, every(loop._LONGEST_NAP_S)(true_s), every(0.1)(true_s))
+    is_settled = true_s > EPOCH_S + naps.SETTLING_S
+    read_s = np.where(is_settled, every(naps.LONGEST_NAP_S)(true_s), every(0.1)(true_s))
     assert np.std((stamp(read_s, 100) - true_s)[is_settled]) < 0.005
