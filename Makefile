@@ -2,18 +2,20 @@ PYTHON ?= python3
 BIN := .venv/bin
 RUNTIME := .venv/.runtime
 DEV := .venv/.dev
+NATIVE := .venv/.native
+MODULES := deploy/web/node_modules/.package-lock.json
 LEGACY := .venv-legacy/.ready
 INSTALL := -m pip install --quiet --disable-pip-version-check
 MEASURE := OPENBLAS_NUM_THREADS=1 $(BIN)/python -m
 
-.PHONY: demo test test-quick lint wheels unity bindings test-arm fuzz soak model-default model-demo \
+.PHONY: demo test test-quick lint wheels unity web bindings test-arm fuzz soak model-default model-demo \
 	forecast bench bench-full bench-live bench-room bench-commands bench-decoding tables export-figures \
 	forecast-figures ifep-figures native-figures
 
 demo: $(RUNTIME)
 	$(BIN)/sealegs demo
 
-test: $(DEV) $(LEGACY)
+test: $(DEV) $(LEGACY) $(if $(shell command -v npm),$(MODULES))
 	$(BIN)/pytest -n 2 --dist loadfile
 
 test-quick: $(DEV)
@@ -27,8 +29,11 @@ lint: $(DEV)
 wheels: $(DEV)
 	$(BIN)/python -m tools.wheels
 
-unity: $(RUNTIME)
+unity: $(NATIVE)
 	$(BIN)/python deploy/unity/pack.py $(ARGS)
+
+web: $(MODULES) $(if $(shell command -v wasm-ld),$(RUNTIME),$(NATIVE))
+	$(BIN)/python deploy/web/serve.py $(ARGS)
 
 bindings: $(RUNTIME)
 	$(BIN)/python -m tools.bindings
@@ -82,7 +87,15 @@ $(RUNTIME): setup.cfg
 	$(BIN)/python $(INSTALL) -e .
 	touch $@
 
-$(DEV): $(RUNTIME)
+$(NATIVE): $(RUNTIME)
+	$(BIN)/python $(INSTALL) -e '.[native]'
+	touch $@
+
+$(MODULES): deploy/web/package-lock.json
+	@command -v npm >/dev/null || { echo "The page needs npm. Install Node.js 20 or later."; exit 1; }
+	npm ci --prefix deploy/web --silent
+
+$(DEV): $(NATIVE)
 	$(BIN)/python $(INSTALL) -e '.[train,formats,eda,dev]'
 	touch $@
 

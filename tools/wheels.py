@@ -13,6 +13,7 @@ from pathlib import Path
 
 from sealegs.base.compiling.library import BUILT, build_entries
 from sealegs.base.compiling.linker import find_linker
+from sealegs.base.compiling.targets import TARGETS
 from sealegs.base.errors import SealegsError
 from tools.public_data import ROOT
 
@@ -20,16 +21,18 @@ MACHINES = {"linux-x86_64": "x86_64", "linux-arm64": "aarch64"}
 
 
 def build_wheels(folder: Path, targets: Iterable[str] = MACHINES) -> list[Path]:
-    find_linker()
     folder.mkdir(parents=True, exist_ok=True)
     wheels = []
     with tempfile.TemporaryDirectory() as name:
         scratch = Path(name)
-        ignore = shutil.ignore_patterns(".*", "build", "dist", "__pycache__", "*.egg-info")
+        ignore = shutil.ignore_patterns(
+            ".*", "build", "dist", "__pycache__", "*.egg-info", "node_modules"
+        )
         source = shutil.copytree(ROOT, scratch / "source", symlinks=True, ignore=ignore)
         _run("build", "--wheel", "--outdir", scratch, source)
         [plain] = scratch.glob("*.whl")
         for target in targets:
+            find_linker(TARGETS[target])
             _run("wheel", "unpack", "--dest", scratch / target, plain)
             [tree] = (scratch / target).iterdir()
             file_name, code = build_entries(target, ".so")

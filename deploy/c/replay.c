@@ -1,4 +1,4 @@
-/* Replays a plain table from `sealegs convert` through libsealegs.so.
+/* Replays a plain table from `sealegs convert` through the native library.
  *
  *     replay TABLE.csv [--pace]
  *
@@ -119,7 +119,7 @@ int main(int argc, char **argv) {
     bool paced = argc == 3 && !strcmp(argv[2], "--pace");
     if (argc != 2 + paced || argv[1][0] == '-') fail("Usage: replay TABLE.csv [--pace]");
     if (sealegs_init(&state, sizeof state, SEALEGS_AXES_OPENXR) != SEALEGS_OK)
-        fail("This program was compiled for another libsealegs.so. Compile it again.");
+        fail("This program was compiled for another build of the library. Compile it again.");
     struct table table = read_table(argv[1]);
     fprintf(stderr, "%s\n", sealegs_describe());
     replay(table, paced);

@@ -88,6 +88,9 @@ def csharp_events() -> str:
     ]
     about = "One event. Kind says which of the fields after Time it holds."
     parts.append(_csharp_struct("RuntimeEvent", about, members, f", Size = {RECORD_BYTES}"))
+    names = enumerate(SettingsRecord.__annotations__)
+    members = [f"[FieldOffset({8 * i})] public double {_pascal(name)};" for i, name in names]
+    parts.append(_csharp_struct("NativeSettings", "sealegs_settings of sealegs.h.", members))
     return (
         "// Written by `make bindings`. A double that is not known is NaN.\n"
         "using System;\nusing System.Runtime.InteropServices;\n\n"

@@ -12,14 +12,16 @@ from llvmlite import ir
 from sealegs.base.arrays import layout
 from sealegs.base.compiling.apart import compile_apart
 from sealegs.base.compiling.cache import cached_code
-from sealegs.base.compiling.linker import combined, link
-from sealegs.base.compiling.targets import HEADER_NAME, LIBRARY_NAME, PREFIX, TARGETS
+from sealegs.base.compiling.linker import link
+from sealegs.base.compiling.machine_code import combined
+from sealegs.base.compiling.targets import HEADER_NAME, PREFIX, TARGETS
 from sealegs.base.writing import writing
 from sealegs.edge.kernels.sickness.profile import Profile
 from sealegs.edge.model.file import Model
 from sealegs.edge.settings import Settings
 from sealegs.model_export.native.bindings import c_events, c_settings
 from sealegs.model_export.native.host import BACKLOG_EVENTS, state_bytes
+from sealegs.model_export.native.npm import npm_files
 from sealegs.model_export.native.packing import HEADING, about, pack_model
 from sealegs.model_export.native.pointers import BUILT_IN
 
@@ -54,10 +56,16 @@ class Build:
         )
 
     def write(self, target: str, folder: Path) -> None:
-        files = {LIBRARY_NAME: self.library(target), HEADER_NAME: self.header().encode()}
-        for name, content in files.items():
+        beside = npm_files() if target == "web" else {HEADER_NAME: self.header()}
+        contents = [self.library(target), *(text.encode() for text in beside.values())]
+        for name, content in zip(file_names(target), contents, strict=True):
             with writing(folder / name, public=True) as file:
                 file.write(content)
+
+
+def file_names(target: str) -> list[str]:
+    """What a build writes, the library first."""
+    return [TARGETS[target].library_name, *(npm_files() if target == "web" else [HEADER_NAME])]
 
 
 @cache

@@ -13,7 +13,7 @@ import numba
 import numpy as np
 
 from sealegs.base.arrays import Floats, layout
-from sealegs.base.compiling.linker import combined
+from sealegs.base.compiling.machine_code import combined
 from sealegs.base.compiling.targets import PREFIX
 from sealegs.base.constants import MAX_FMS, MAX_MSSQ, MAX_TIME_S
 from sealegs.base.conventions import AXES

@@ -1,6 +1,6 @@
 /* Sealegs: a warning of cybersickness, computed inside your app.
  *
- * `sealegs build-native` wrote this file for the libsealegs.so beside it, which has built in:
+ * `sealegs build-native` wrote this file for the library beside it, which has built in:
  *
 $about
  *

@@ -25,7 +25,7 @@ def write_result_page(path: Path, result: Result, before: Result | None) -> None
         ("p99", f"{as_text(measured['p99_ms'])} ms", f"of {len(latencies_us)} estimates"),
         ("Missed", result["missed_deadlines"], f"deadline {as_text(result['deadline_ms'])} ms"),
         ("CPU", f"{as_text(result['cpu_percent'])}%", "of one core"),
-        ("Memory", f"{result['peak_memory_mb']:.0f} MB", "peak"),
+        ("Memory", f"{as_text(result['peak_memory_mb'])} MB", "peak"),
     ]
     edges = np.geomspace(0.9 * latencies_us.min(), 1.1 * latencies_us.max(), 30)
     runs = {"before": before, "this run": result} if before else {"": result}

@@ -14,7 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from sealegs.base.compiling.targets import LIBRARY_NAME, TARGETS
+from sealegs.base.compiling.targets import TARGETS
 from sealegs.edge.kernels.event_schema import Event, Evidence, TrackingState
 from sealegs.edge.model.file import Model, load_model
 from sealegs.edge.pipeline import Pipeline
@@ -28,6 +28,8 @@ from tools.public_data import ROOT, SHARED
 QUEST_RECORDING = Path("data/formats/quest_questset.csv")
 ARM_ROOT = Path("/usr/aarch64-linux-gnu")
 ARM_CPUS = ("cortex-a53", "cortex-a76")
+ELF_TARGETS = [name for name, target in TARGETS.items() if target.library_name.endswith(".so")]
+_COMPILERS = {"linux-x86_64": "cc", "windows-x86_64": "x86_64-w64-mingw32-gcc"}
 _ROUNDS, _TRACED_S = 15, 25
 
 Fields = dict[str, Any]
@@ -64,12 +66,18 @@ def compile_replay(folder: Path, target: str) -> Path:
             (folder / "bionic").mkdir(exist_ok=True)
             (folder / "bionic" / name).unlink(missing_ok=True)
             (folder / "bionic" / name).symlink_to(ARM_ROOT / "lib" / f"{name}.6")
-    compiler = "cc" if target == "linux-x86_64" else "aarch64-linux-gnu-gcc"
+    compiler = _COMPILERS.get(target, "aarch64-linux-gnu-gcc")
     flags = ["-std=c11", "-O2", "-Wall", "-Wextra", "-Wpedantic", "-Werror", f"-I{folder}"]
     linking = [f"-L{folder}", "-lsealegs", f"-Wl,-rpath-link,{folder / 'bionic'}"]
+    program = folder / "replay"
+    if target == "windows-x86_64":  # MinGW keeps POSIX's clocks with its threads
+        program, linking = (
+            folder / "replay.exe",
+            [str(folder / "sealegs.dll"), "-l:libwinpthread.a"],
+        )
     sources = sorted((ROOT / "deploy" / "c").glob("*.c"))
-    subprocess.run([compiler, *flags, *sources, *linking, "-o", folder / "replay"], check=True)
-    return folder / "replay"
+    subprocess.run([compiler, *flags, *sources, *linking, "-o", program], check=True)
+    return program
 
 
 def run_replay(program: Path, table: Path, cpu: str | None = None) -> tuple[list[Fields], str]:
@@ -96,11 +104,16 @@ def instructions_by_row(program: Path, table: Path) -> list[int]:
 
 def _command(program: Path, table: Path, cpu: str | None, *options: str) -> list[str | Path]:
     emulator = ["qemu-aarch64-static", "-cpu", cpu, "-L", str(ARM_ROOT), *options] if cpu else []
-    return [*emulator, program, table]
+    return [*(["wine"] if program.suffix == ".exe" else emulator), program, table]
 
 
 def _environment(program: Path) -> dict[str, str]:
-    return os.environ | {"LD_LIBRARY_PATH": f"{program.parent}:{program.parent}/bionic"}
+    return os.environ | {
+        "LD_LIBRARY_PATH": f"{program.parent}:{program.parent}/bionic",
+        "WINEPREFIX": str(program.with_name("wine")),
+        "WINEDLLOVERRIDES": "mscoree,mshtml=",  # or it would want a display, to offer these
+        "WINEDEBUG": "-all",
+    }
 
 
 def differences(
@@ -180,9 +193,11 @@ def main() -> None:
     print(f"State: {build.state_bytes:,} bytes (target 256,000)")
     for target in TARGETS:
         build.write(target, folder / target)
-        library = folder / target / LIBRARY_NAME
+        library = folder / target / TARGETS[target].library_name
+        print(f"\n{target}: {library.stat().st_size:,} bytes")
+        if target not in ELF_TARGETS:
+            continue
         facts, program = linkage(library), compile_replay(folder / target, target)
-        print(f"\n{target}: {library.stat().st_size:,} bytes (target 300,000)")
         print(f"  aligned to {facts.page_bytes}; text relocations: {facts.has_text_relocations}")
         for name in ("needed", "imports", "exports"):
             print(f"  {name}: {' '.join(sorted(getattr(facts, name)))}")

@@ -19,7 +19,8 @@ from numba.np.arrayobj import populate_array
 from sealegs.base.arrays import Buffer, layout
 from sealegs.base.compiling.cache import kernel_sources
 from sealegs.base.compiling.library import TABLE
-from sealegs.base.compiling.linker import combined, link, object_code
+from sealegs.base.compiling.linker import link
+from sealegs.base.compiling.machine_code import combined, object_code
 from sealegs.base.compiling.targets import TARGETS, Target
 from sealegs.base.jit import Entry
 
@@ -184,7 +185,7 @@ class _Wrapper:
 
 if __name__ == "__main__":
     system, suffix = input().split()
-    target = TARGETS.get(system) or Target(llvm.get_process_triple(), "generic", 0)
+    target = TARGETS.get(system) or Target(llvm.get_process_triple())
     code = (
         link(lower(), target, is_hosted=True) if suffix == ".so" else object_code(lower(), target)
     )

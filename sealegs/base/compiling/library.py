@@ -6,7 +6,7 @@ it stays an object file, which LLVM links in memory at each start.
 
 import ctypes
 import logging
-import os
+import platform
 import shutil
 import sys
 from collections.abc import Iterator
@@ -30,7 +30,7 @@ log = logging.getLogger(__name__)
 
 BUILT = Path(__file__).with_name("built")
 TABLE = "sealegs_entries"  # the library's one symbol: an array of Python's PyMethodDef
-_HOST = f"{sys.platform}-{os.uname().machine.replace('aarch64', 'arm64')}"
+_HOST = f"{sys.platform}-{platform.machine().replace('aarch64', 'arm64')}"
 
 
 @cache
@@ -72,7 +72,7 @@ def _module(path: Path | None, code: bytes) -> ModuleType:
     if path and path.suffix == ".so":
         table = ctypes.addressof(ctypes.c_char.in_dll(ctypes.CDLL(str(path)), TABLE))
     else:
-        from sealegs.base.compiling.linker import link_in_memory
+        from sealegs.base.compiling.machine_code import link_in_memory
 
         table = link_in_memory(code, TABLE)
     signature = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.py_object, ctypes.c_void_p)

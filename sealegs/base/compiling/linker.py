@@ -1,103 +1,119 @@
-"""Retargets LLVM code and links it with lld, which needs no NDK or cross compiler."""
+"""Links a library for any target, with no SDK or cross compiler.
 
+The linker is the system's lld, or else the one in the `ziglang` package. Each link is given the few
+names that it may import, so code that allocates or calls anything else does not link.
+"""
+
+import importlib.util
 import shutil
 import subprocess
+import sys
 import tempfile
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 import llvmlite.binding as llvm
 
-from sealegs.base.compiling.targets import LIBRARY_NAME, Target
+from sealegs.base.compiling.machine_code import object_code
+from sealegs.base.compiling.targets import PREFIX, Target
 from sealegs.base.errors import UsageError
 
-# All that the library may import. Bionic and glibc both have these; none allocates or blocks.
-MATHS_IMPORTS = (
-    *("acos", "asin", "atan", "atan2", "cos", "sin", "sincos", "tan", "tanh", "hypot", "fmod"),
-    *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "pow"),
+# None allocates or blocks. JavaScript's Math has the first kind, and every C library all three.
+WEB_IMPORTS = (
+    *("acos", "asin", "atan", "atan2", "cos", "sin", "tan", "tanh", "hypot"),
+    *("exp", "expm1", "log", "log2", "log10", "log1p", "pow"),
 )
+MATHS_IMPORTS = (*WEB_IMPORTS, "sincos", "fmod", "exp2")
 MEMORY_IMPORTS = ("memcpy", "memmove", "memset")
-_FLAGS = (
-    "--as-needed",
-    "--strip-all",
-    "--build-id",
-    "--hash-style=both",
+_ELF_FLAGS = (
+    *("-shared", "--as-needed", "--strip-all", "--build-id", "--hash-style=both"),
     *("-z", "text"),  # refuses text relocations
     *("-z", "now"),
     *("-z", "noexecstack"),
 )
+# By the library's ending. Zig links for macOS itself, and brings the stubs of Apple's libraries.
+_LINKERS = {".so": "ld.lld", ".wasm": "wasm-ld", ".dll": "lld-link", ".dylib": "cc"}
 
 
-def find_linker() -> str:
-    if path := shutil.which("ld.lld"):
-        return path
-    raise UsageError("Building the library needs the linker ld.lld. Run: sudo apt install lld")
-
-
-def combined(parts: Iterable[Any], prefix: str) -> bytes:
-    """The bitcode of several modules, in which only names that start with `prefix` are visible."""
-    module, *others = parts
-    for other in others:
-        module.link_in(other)
-    for symbol in (*module.functions, *module.global_variables):
-        if not symbol.is_declaration and not symbol.name.startswith(prefix):
-            symbol.linkage = "internal"
-    return bytes(module.as_bitcode())
-
-
-def object_code(bitcode: bytes, target: Target) -> bytes:
-    llvm.initialize_all_targets()
-    llvm.initialize_all_asmprinters()
-    machine = llvm.Target.from_triple(target.triple).create_target_machine(
-        cpu=target.cpu, reloc="pic", codemodel="small", opt=3
+def find_linker(target: Target) -> list[str]:
+    name = _LINKERS[Path(target.library_name).suffix]
+    if name != "cc" and (path := shutil.which(name)):
+        return [path]
+    if importlib.util.find_spec("ziglang"):
+        return [sys.executable, "-m", "ziglang", name]
+    lld = "" if name == "cc" else " On Linux, `sudo apt install lld` will also do."
+    raise UsageError(
+        f'Building needs a linker. In the Sealegs folder, run: pip install ".[native]".{lld}'
     )
-    module = llvm.parse_bitcode(bitcode)
-    module.triple, module.data_layout = machine.triple, str(machine.target_data)
-    tuning = llvm.create_pipeline_tuning_options(speed_level=3)
-    tuning.slp_vectorization = True
-    passes = llvm.create_pass_builder(machine, tuning)
-    passes.getModulePassManager().run(module, passes)
-    return bytes(machine.emit_object(module))
 
 
 def link(bitcode: bytes, target: Target, is_hosted: bool = False) -> bytes:
-    """The shared library. One that `is_hosted` may also import from the program that loads it."""
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        # Stand-ins for the system's libraries, from which the linker takes only the names.
-        stubs = [
-            str(_link(_stub(symbols), target, folder / soname))
-            for soname, symbols in ((target.libm, MATHS_IMPORTS), (target.libc, MEMORY_IMPORTS))
-        ]
-        flags = [f"-zmax-page-size={target.page_bytes}", *["--no-undefined"] * (not is_hosted)]
-        return _link(bitcode, target, folder / LIBRARY_NAME, *flags, *stubs).read_bytes()
+    """The library. One that `is_hosted` may also import from the program that loads it."""
+    functions = llvm.parse_bitcode(bitcode).functions
+    exports = [function.name for function in functions if function.name.startswith(PREFIX)]
+    with tempfile.TemporaryDirectory() as folder:
+        job, name = _Job(target, Path(folder)), target.library_name
+        code = job.compiled("code", bitcode)
+        if name.endswith(".so"):
+            _link_elf(job, code, is_hosted)
+        elif name.endswith(".wasm"):
+            _link_wasm(job, code, exports)
+        elif name.endswith(".dll"):
+            _link_dll(job, code, exports)
+        else:
+            naming = f"-Wl,-install_name,@rpath/{name}"
+            job.run("-target", "aarch64-macos.11.0", "-shared", "-s", naming, "-o", name, code)
+        return Path(folder, name).read_bytes()
 
 
-def link_in_memory(code: bytes, symbol: str) -> int:
-    """Loads an object file, and gives the address of `symbol` in it."""
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    linker = llvm.create_lljit_compiler(use_jit_link=True)
-    builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-    memory = builder.export_symbol(symbol).link(linker, symbol)
-    # Never freed: its functions may be called until the last moment of the process.
-    memory.detach()
-    linker.detach()
-    return int(memory[symbol])
+class _Job:
+    """Works in a scratch folder, where files go by their bare names."""
+
+    def __init__(self, target: Target, folder: Path) -> None:
+        self.target, self._folder = target, folder
+
+    def compiled(self, stem: str, bitcode: bytes) -> str:
+        (self._folder / f"{stem}.o").write_bytes(object_code(bitcode, self.target))
+        return f"{stem}.o"
+
+    def assembled(self, stem: str, llvm_text: str) -> str:
+        return self.compiled(stem, llvm.parse_assembly(llvm_text).as_bitcode())
+
+    def listed(self, name: str, *lines: str) -> str:
+        (self._folder / name).write_text("\n".join(lines))
+        return name
+
+    def run(self, *arguments: str) -> None:
+        command = [*find_linker(self.target), *arguments]
+        done = subprocess.run(
+            command, cwd=self._folder, capture_output=True, text=True, check=False
+        )
+        if done.returncode:
+            reason = done.stderr.strip().partition("\n")[0]
+            raise UsageError(f"Linking failed ({reason}). Check that lld is version 14 or later.")
 
 
-def _stub(symbols: tuple[str, ...]) -> bytes:
-    text = "".join(f"define void @{name}() {{ ret void }}" for name in symbols)
-    return bytes(llvm.parse_assembly(text).as_bitcode())
+def _link_elf(job: _Job, code: str, is_hosted: bool) -> None:
+    target, name = job.target, job.target.library_name
+    # Stand-ins for the system's libraries, from which the linker takes only the names.
+    stubs = {target.libm: MATHS_IMPORTS, target.libc: MEMORY_IMPORTS}
+    for soname, symbols in stubs.items():
+        text = "".join(f"define void @{symbol}() {{ ret void }}" for symbol in symbols)
+        job.run(*_ELF_FLAGS, "-soname", soname, "-o", soname, job.assembled("stub", text))
+    flags = [f"-zmax-page-size={target.page_bytes}", *(() if is_hosted else ["--no-undefined"])]
+    job.run(*_ELF_FLAGS, *flags, "-soname", name, "-o", name, code, *stubs)
 
 
-def _link(bitcode: bytes, target: Target, path: Path, *arguments: str) -> Path:
-    code = path.with_suffix(".o")
-    code.write_bytes(object_code(bitcode, target))
-    command = [find_linker(), "-shared", *_FLAGS, "-soname", path.name, "-o", str(path), str(code)]
-    done = subprocess.run([*command, *arguments], capture_output=True, text=True, check=False)
-    if done.returncode:
-        reason = done.stderr.strip().partition("\n")[0]
-        raise UsageError(f"Linking failed ({reason}). Check that lld is version 14 or later.")
-    return path
+def _link_wasm(job: _Job, code: str, exports: list[str]) -> None:
+    allowed = f"--allow-undefined-file={job.listed('imports.txt', *WEB_IMPORTS)}"
+    names = (f"--export={name}" for name in (*exports, "__heap_base"))
+    job.run("--no-entry", "--strip-all", allowed, *names, "-o", job.target.library_name, code)
+
+
+def _link_dll(job: _Job, code: str, exports: list[str]) -> None:
+    imports = job.listed(
+        "c.def", "LIBRARY ucrtbase.dll", "EXPORTS", *MATHS_IMPORTS, *MEMORY_IMPORTS
+    )
+    job.run("/machine:x64", f"/def:{imports}", "/out:c.lib")
+    mark = job.assembled("mark", "@_fltused = constant i32 0")  # which code with floats refers to
+    flags = "/dll", "/noentry", "/nodefaultlib", "/Brepro", f"/out:{job.target.library_name}"
+    job.run(*flags, *(f"/export:{name}" for name in exports), code, mark, "c.lib")

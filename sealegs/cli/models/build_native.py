@@ -1,4 +1,4 @@
-"""Compile the runtime, a stream model and its settings into a shared library and a C header."""
+"""Compile the runtime, a stream model and its settings into a library, for C or for the web."""
 
 import argparse
 import json
@@ -6,7 +6,7 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sealegs.base.compiling.targets import HEADER_NAME, LIBRARY_NAME, TARGETS
+from sealegs.base.compiling.targets import TARGETS
 from sealegs.base.errors import UsageError
 from sealegs.base.writing import Output
 from sealegs.cli.options import add_pipeline_arguments, check_files, run_config
@@ -28,7 +28,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=Path,
         required=True,
         metavar="DIR",
-        help=f"the folder for {LIBRARY_NAME} and {HEADER_NAME}",
+        help="the folder for the library, and its C header or npm package",
     )
     parser.add_argument("--overwrite", action="store_true", help="replace an earlier build")
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
@@ -55,19 +55,19 @@ def model_and_settings(args: argparse.Namespace) -> tuple["Model", Settings]:
 
 def run(args: argparse.Namespace) -> None:
     from sealegs.base.compiling.linker import find_linker
-    from sealegs.model_export.native.build import Build
+    from sealegs.model_export.native.build import Build, file_names
 
     build = Build(*model_and_settings(args))
-    library, header = args.output / LIBRARY_NAME, args.output / HEADER_NAME
-    check_files(args, [Output(library), Output(header)])
-    find_linker()
+    library, *beside = (args.output / name for name in file_names(args.target))
+    check_files(args, map(Output, (library, *beside)))
+    find_linker(TARGETS[args.target])
     log.info(f"Compiling for {args.target}. The first build takes up to a minute.")
     build.write(args.target, args.output)
     size = library.stat().st_size
     if args.json:
-        files = {"target": args.target, "library": str(library), "header": str(header)}
+        files = {"target": args.target, "library": str(library), "header": str(beside[0])}
         sizes = {"library_bytes": size, "state_bytes": build.state_bytes}
         print(json.dumps(files | sizes | build.about))
     else:
         print(f"{library}: {size / 1000:.0f} KB; needs {build.state_bytes / 1000:.0f} KB of state")
-        print(header)
+        print(*beside, sep="\n")

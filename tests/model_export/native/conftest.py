@@ -28,6 +28,10 @@ PACKAGES = {
     "qemu-aarch64-static": "qemu-user-static",
     "mcs": "mono-mcs",
     "mono": "mono-runtime",
+    "node": "nodejs",
+    "chromium": "chromium",
+    "wine": "wine",
+    "x86_64-w64-mingw32-gcc": "gcc-mingw-w64-x86-64-win32",
 }
 
 
@@ -83,7 +87,6 @@ def model():
 @pytest.fixture(scope="session")
 def libraries(model, tmp_path_factory):
     """A folder for each target, built once however many workers run the tests."""
-    require("ld.lld")
     root = tmp_path_factory.getbasetemp()
     root = root.parent if "PYTEST_XDIST_WORKER" in os.environ else root
     with (root / "native.lock").open("w") as lock:

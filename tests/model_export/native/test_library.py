@@ -8,6 +8,7 @@ import platform
 import re
 import struct
 import subprocess
+import sys
 from dataclasses import replace
 
 import llvmlite.binding as llvm
@@ -31,7 +32,7 @@ from sealegs.model_export.native.packing import pack_model
 from tests.conftest import ROOT
 from tests.model_export.native.conftest import SETTINGS, require, ride_samples
 from tests.support.streams import assert_score_varies, body_samples, of_type, wearer_poses
-from tools.figures.native import compile_replay, differences, linkage, run_replay
+from tools.figures.native import ELF_TARGETS, compile_replay, differences, linkage, run_replay
 
 pytestmark = pytest.mark.slow
 
@@ -87,7 +88,7 @@ def library(libraries):
     return Library(libraries["linux-x86_64"])
 
 
-@pytest.mark.parametrize("target", TARGETS)
+@pytest.mark.parametrize("target", ELF_TARGETS)
 def test_it_is_small_and_exports_the_header_alone(libraries, target):
     require("readelf")
     path, header = (
@@ -117,11 +118,12 @@ def test_the_android_library_leaves_the_reserved_register_alone(libraries):
     assert "17" in registers and "18" not in registers
 
 
-def test_code_that_allocates_does_not_link():
-    require("ld.lld")
-    code = "declare ptr @malloc(i64) define ptr @f() { %p = call ptr @malloc(i64 8) ret ptr %p }"
+@pytest.mark.parametrize("target", [*ELF_TARGETS, "windows-x86_64", "web"])
+def test_code_that_allocates_does_not_link(target):
+    code = "declare ptr @malloc(i64)"
+    code += "define ptr @sealegs_f() { %p = call ptr @malloc(i64 8) ret ptr %p }"
     with pytest.raises(UsageError, match="undefined symbol: malloc"):
-        link(llvm.parse_assembly(code).as_bitcode(), TARGETS["android-arm64"])
+        link(llvm.parse_assembly(code).as_bitcode(), TARGETS[target])
 
 
 def test_every_function_checks_the_state(library):
@@ -349,10 +351,15 @@ def test_the_library_takes_the_settings_that_python_takes(library, name):
 def test_what_cannot_be_built_is_refused_at_once(sealegs, tmp_path):
     replace(load_model(), features=Features(scaling="window")).save(tmp_path / "window.tflite")
     out = ("-o", tmp_path / "out")
+    start = "import sys; sys.modules['ziglang'] = None; from sealegs.cli.main import main"
+    start += "; sys.exit(main())"
+    no_zig = [sys.executable, "-c", start]
     refusals = {
         "stream models only": sealegs("build-native", tmp_path / "window.tflite", *out, status=1),
         "one wearer": sealegs("build-native", "--mssq", 20, *out, status=1),
-        "apt install lld": sealegs("build-native", *out, status=1, env=os.environ | {"PATH": ""}),
+        "[native]": sealegs(
+            "build-native", *out, status=1, program=no_zig, env=os.environ | {"PATH": ""}
+        ),
     }
     for reason, done in refusals.items():
         assert reason in done.stderr

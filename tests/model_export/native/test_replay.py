@@ -35,6 +35,14 @@ def test_it_gets_the_events_of_python(libraries, model, replayed, target, cpu):
 
 
 @on_x86
+def test_the_windows_library_gets_them_too_under_wine(libraries, model, replayed):
+    require("x86_64-w64-mingw32-gcc", "wine")
+    table, expected = replayed
+    events, _ = run_replay(compiled(libraries["windows-x86_64"], "windows-x86_64"), table)
+    assert_close(differences(events, expected, model))
+
+
+@on_x86
 @pytest.mark.parametrize(
     ("text", "reason"),
     [

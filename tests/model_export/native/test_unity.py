@@ -5,9 +5,9 @@ import os
 import platform
 import random
 import re
-import runpy
 import socket
 import subprocess
+import sys
 import tarfile
 import threading
 from contextlib import contextmanager
@@ -16,9 +16,11 @@ import msgpack
 import pytest
 
 from sealegs.edge.kernels.event_schema import Evidence
+from sealegs.edge.settings import Settings
 from sealegs.firmware_io.recordings.recording import open_recording
 from sealegs.firmware_io.samples import Kind
 from sealegs.firmware_io.sockets import parse_socket
+from sealegs.model_export.native.packing import pack_model
 from tests.conftest import ROOT, SEALEGS
 from tests.model_export.native.conftest import (
     RIDE_S,
@@ -98,9 +100,13 @@ def test_the_channel_gives_the_events_of_python(harness, model, ride_table, sche
 
 
 @on_x86
-def test_the_component_drives_the_vignette(harness, libraries, model, ride_table):
-    folder = libraries["linux-x86_64"]
-    *_, end, scene = play(harness, "scene", "library", ride_table, library=folder)
+@pytest.mark.parametrize("head", ["xr", "simulator"])
+def test_a_kept_monitor_drives_a_later_scenes_vignette(harness, libraries, model, ride_table, head):
+    lines = play(harness, "scene", head, ride_table, library=libraries["linux-x86_64"])
+    *events, end, warning, scene = lines
+    assert "add a Sealegs Monitor" in warning["text"]  # once it has been disabled
+    assert len({event.get("score") for event in events}) > 5
+    assert scene["recentres"] == (head == "xr")
     expected = python_events(model, open_recording(ride_table).samples())
     last = [event for event in expected if event.type == "estimate"][-1]
     assert end["risk"] == pytest.approx(last.risk, abs=0.01)
@@ -110,6 +116,40 @@ def test_the_component_drives_the_vignette(harness, libraries, model, ride_table
     assert scene["narrowed"] < 0.7 * scene["open"] and scene["disabled"] == scene["open"]
     assert scene["paused_asleep"] and not scene["paused_awake"]
     assert_no_garbage(end)
+
+
+@on_x86
+def test_the_inspector_sets_the_model_and_thresholds(harness, libraries, model, tmp_path):
+    def ride(content, *thresholds):
+        (tmp_path / "model").write_bytes(content)
+        words = "inspector", tmp_path / "model", *map(str, thresholds)
+        return play(harness, *words, library=libraries["linux-x86_64"])
+
+    packed = pack_model(model, Settings(update_hz=5))
+    *alerts, end = ride(packed, 0.6, 0.65)
+    assert [alert["probability"] for alert in alerts] == pytest.approx([0.6, 0.65], abs=0.01)
+    assert end["estimates"] == pytest.approx(5 * 300, abs=2) and end["asks"] > 0
+    assert "sealegs pack" in ride(model.flatbuffer, 0.4, 0.45)[0]["text"]
+    assert "Warning above that" in ride(packed, 0.6, 0.45)[0]["text"]
+
+
+@on_x86
+def test_the_monitor_keeps_only_the_profiles_that_it_is_asked_to(harness, libraries, tmp_path):
+    def visit(*names):
+        return play(harness, "keep", tmp_path, *names, library=libraries["linux-x86_64"])
+
+    assert visit("-")[0]["risk"] < 0.2 and not any(tmp_path.iterdir())
+    assert max(each["risk"] for each in visit("Zoë", "../other", "-")) < 0.2
+    files = sorted((tmp_path / "Sealegs").iterdir())
+    assert [path.name for path in files] == [
+        "wearer-%2E%2E%2Fother.profile",
+        "wearer-zo%C3%AB.profile",
+    ]
+    assert min(each["risk"] for each in visit("../other", " ZOË")) > 0.7
+    files[1].write_bytes(b"damaged")
+    warning, fresh = visit("Zoë")
+    assert "damaged" in warning["text"] and fresh["risk"] < 0.2
+    assert next(tmp_path.rglob("*.unread")).read_bytes() == b"damaged"
 
 
 @pytest.mark.parametrize("scheme", ["udp", "tcp"])
@@ -206,16 +246,25 @@ def test_a_back_end_that_cannot_start_is_a_problem_not_an_exception(harness, add
     assert reason in end["problem"] and end["mitigation"] == 0
 
 
-def test_the_package_is_whole(libraries, tmp_path):
-    pack = runpy.run_path(PACKAGE.with_name("pack.py"))["pack"]
-    library = (libraries["android-arm64"] / "libsealegs.so").read_bytes()
-    with tarfile.open(pack(library, "/* header */", tmp_path)) as archive:
+def test_the_package_packs_with_no_system_package_and_is_whole(libraries, tmp_path):
+    command = [sys.executable, PACKAGE.with_name("pack.py"), "-o", tmp_path]
+    output = subprocess.check_output(command, env=os.environ | {"PATH": ""}, text=True)
+    with tarfile.open(output.splitlines()[-1]) as archive:
         files = {e.name.removeprefix("package/"): archive.extractfile(e).read() for e in archive}
     manifest = json.loads(files["package.json"])
     assert re.fullmatch(r"\d+\.\d+\.\d+", manifest["version"])
     assert f"{manifest['samples'][0]['path']}/SealegsVignette.cs" in files
-    assert files["Runtime/Plugins/Android/libsealegs.so"] == library
-    assert b"CPU: ARM64" in files["Runtime/Plugins/Android/libsealegs.so.meta"]
+    plugins = {
+        "Android/libsealegs.so": (b"\x7fELF", "CPU: ARM64\n        Is16KbAligned: true"),
+        "Linux/libsealegs.so": (b"\x7fELF", "OS: Linux"),
+        "Windows/sealegs.dll": (b"MZ", "OS: Windows"),
+        "macOS/libsealegs.dylib": (b"\xcf\xfa\xed\xfe\x0c\0\0\x01", "OS: OSX"),  # Mach-O for arm64
+    }
+    imported = set(re.findall(r"extern \w+ (\w+)", files["Runtime/Core/NativeBackend.cs"].decode()))
+    for name, (mark, setting) in plugins.items():
+        library, meta = files[f"Runtime/Plugins/{name}"], files[f"Runtime/Plugins/{name}.meta"]
+        assert library.startswith(mark) and setting in meta.decode()
+        assert imported and all(function.encode() + b"\0" in library for function in imported)
     for name in files:
         if name.startswith("Runtime") and not name.endswith(".meta"):
             assert f"{name}.meta" in files and f"{name.rpartition('/')[0]}.meta" in files

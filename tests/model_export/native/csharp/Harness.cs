@@ -1,6 +1,6 @@
 // Plays an app for test_unity.py. ADDRESS is a channel's URL, or "library".
 //   replay ADDRESS TABLE   a plain table through a Session; prints its events and what it allocated
-//   scene ADDRESS TABLE    the same through the component and the vignette, on the stubs
+// Scenes.cs has the plays that use the components.
 //   live ADDRESS           a sick rider on a fast clock until stdin closes; prints each change
 //   visits ADDRESS         a sick wearer, a new one, and the first again; prints each one's risk
 //   tell ADDRESS           two wearers' reports, all in one frame; ends once they are delivered
@@ -15,10 +15,8 @@ using System.Text.RegularExpressions;
 using System.Threading;
 using System.Threading.Tasks;
 using Sealegs;
-using UnityEngine;
-using UnityEngine.XR;
 
-static class Harness
+static partial class Harness
 {
     const int WarmUpRows = 100;
 
@@ -33,11 +31,7 @@ static class Harness
     static void Main(string[] words)
     {
         CultureInfo.CurrentCulture = CultureInfo.InvariantCulture;
-        if (words[0] == "scene")
-        {
-            PlayScene(ReadTable(words[2]));
-            return;
-        }
+        if (PlaysScene(words)) return;
         using (var session = new Session())
         {
             if (words[1] == "library") session.UseLibrary();
@@ -67,34 +61,6 @@ static class Harness
                 session.Step(row.Frame);
             }
         });
-    }
-
-    static void PlayScene(Row[] rows)
-    {
-        Application.platform = RuntimePlatform.Android;
-        GameObject rig = new GameObject("rig"), eye = new GameObject("eye");
-        eye.transform.SetParent(rig.transform, false);
-        Camera.main = eye.AddComponent<Camera>();
-        var monitor = rig.AddComponent<SealegsMonitor>();
-        Message(eye.AddComponent<Sealegs.Samples.SealegsVignette>(), "OnEnable")();
-        Message(monitor, "Start")();
-        Action lateUpdate = Message(monitor, "LateUpdate");
-        float open = Material.LastFloat;
-        Play(monitor.Session, rows, row =>
-        {
-            Time.unscaledTimeAsDouble = row.Frame.Time;
-            if (!row.Frame.Head.HasValue) return;
-            InputDevices.head = Device(row.Frame.Head.Value);
-            rig.transform.position = Device(row.Frame.Rig.Value).position;
-            rig.transform.rotation = Device(row.Frame.Rig.Value).rotation;
-            lateUpdate();
-        });
-        float narrowed = Material.LastFloat;
-        Method(monitor, "OnApplicationPause").Invoke(monitor, new object[] { true });
-        bool pausedAsleep = monitor.Session.Paused;
-        Method(monitor, "OnApplicationPause").Invoke(monitor, new object[] { false });
-        Message(monitor, "OnDisable")();
-        Print("scene", new { open, narrowed, disabled = Material.LastFloat, pausedAsleep, pausedAwake = monitor.Session.Paused });
     }
 
     static void Play(Session session, Row[] rows, Action<Row> step)
@@ -235,13 +201,6 @@ static class Harness
         return new PoseSample { X = at("x"), Y = at("y"), Z = -at("z"), Qx = -at("qx"), Qy = -at("qy"), Qz = at("qz"), Qw = at("qw") };
     }
 
-    static InputDevice Device(PoseSample pose) => new InputDevice
-    {
-        isValid = true,
-        position = new Vector3((float)pose.X, (float)pose.Y, (float)pose.Z),
-        rotation = new Quaternion { x = (float)pose.Qx, y = (float)pose.Qy, z = (float)pose.Qz, w = (float)pose.Qw },
-    };
-
     static bool IsAnswered(Session session)
     {
         object link = Field(Field(session, "backend"), "link");
@@ -250,12 +209,6 @@ static class Harness
 
     static object Field(object target, string name) =>
         target.GetType().GetField(name, BindingFlags.Instance | BindingFlags.NonPublic).GetValue(target);
-
-    static MethodInfo Method(object target, string name) =>
-        target.GetType().GetMethod(name, BindingFlags.Instance | BindingFlags.NonPublic);
-
-    static Action Message(object target, string name) =>
-        (Action)Delegate.CreateDelegate(typeof(Action), target, Method(target, name));
 
     static void Print(string type, object fields) =>
         Print(type, fields.GetType().GetProperties().Select(each => Pair(each.Name, each.GetValue(fields))));

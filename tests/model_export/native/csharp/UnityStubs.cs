@@ -11,7 +11,7 @@ namespace UnityEngine
     public class TooltipAttribute : Attribute { public TooltipAttribute(string tooltip) { } }
     public class RangeAttribute : Attribute { public RangeAttribute(float min, float max) { } }
 
-    public enum RuntimePlatform { LinuxEditor, Android }
+    public class HeaderAttribute : Attribute { public HeaderAttribute(string header) { } }
 
     public struct Vector3
     {
@@ -21,7 +21,19 @@ namespace UnityEngine
 
     public struct Quaternion { public float x, y, z, w; }
 
-    public class Object { public static void Destroy(Object obj) { } }
+    // As in Unity, a destroyed object equals null.
+    public class Object
+    {
+        bool isDestroyed;
+        public static void Destroy(Object obj) { obj.isDestroyed = true; }
+        public static bool operator ==(Object a, Object b) => ReferenceEquals(Alive(a), Alive(b));
+        public static bool operator !=(Object a, Object b) => !(a == b);
+        public override bool Equals(object other) => this == other as Object;
+        public override int GetHashCode() => 0;
+        static Object Alive(Object obj) => ReferenceEquals(obj, null) || obj.isDestroyed ? null : obj;
+    }
+
+    public class TextAsset : Object { public byte[] bytes; }
 
     public class GameObject : Object
     {
@@ -41,8 +53,6 @@ namespace UnityEngine
         public GameObject gameObject { get; internal set; }
         public Transform transform => gameObject.transform;
         public T GetComponent<T>() => gameObject.components.OfType<T>().FirstOrDefault();
-        public T GetComponentInParent<T>() where T : class =>
-            GetComponent<T>() ?? transform.parent?.GetComponentInParent<T>();
     }
 
     public class Transform : Component
@@ -50,6 +60,8 @@ namespace UnityEngine
         public Transform parent { get; private set; }
         public Vector3 position { get; set; }
         public Quaternion rotation { get; set; }
+        public Vector3 localPosition { get; set; }
+        public Quaternion localRotation { get; set; }
         public void SetParent(Transform parent, bool worldPositionStays) { this.parent = parent; }
     }
 
@@ -68,12 +80,12 @@ namespace UnityEngine
     }
 
     public static class Resources { public static T Load<T>(string path) where T : Object => null; }
-    public static class Application { public static RuntimePlatform platform; }
+    public static class Application { public static string persistentDataPath; }
     public static class Time { public static double unscaledTimeAsDouble; }
 
     public static class Debug
     {
-        public static void LogWarning(object message, Object context) => Console.Error.WriteLine(message);
+        public static void LogWarning(object message, Object context) => Console.WriteLine($"{{\"type\": \"warning\", \"text\": \"{message}\"}}");
     }
 
     public static class Mathf
@@ -84,8 +96,24 @@ namespace UnityEngine
     }
 }
 
+namespace UnityEngine.Events
+{
+    public class UnityEvent
+    {
+        event Action listeners;
+        public void AddListener(Action call) { listeners += call; }
+        public void Invoke() => listeners?.Invoke();
+    }
+}
+
 namespace UnityEngine.XR
 {
+    public class XRInputSubsystem
+    {
+        public event Action<XRInputSubsystem> trackingOriginUpdated;
+        internal void MoveOrigin() => trackingOriginUpdated?.Invoke(this);
+    }
+
     public enum XRNode { Head, LeftHand, RightHand }
 
     public struct InputFeatureUsage<T> { }
@@ -99,7 +127,8 @@ namespace UnityEngine.XR
 
     public struct InputDevice
     {
-        internal bool isValid;
+        public bool isValid;
+        public XRInputSubsystem subsystem;
         internal Vector3 position;
         internal Quaternion rotation;
         public bool TryGetFeatureValue(InputFeatureUsage<bool> usage, out bool value) => value = isValid;

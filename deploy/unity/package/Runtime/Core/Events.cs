@@ -101,6 +101,24 @@ namespace Sealegs
         [FieldOffset(24)] public Ask Ask;
     }
 
+    /// <summary>sealegs_settings of sealegs.h.</summary>
+    [StructLayout(LayoutKind.Explicit)]
+    public struct NativeSettings
+    {
+        [FieldOffset(0)] public double UpdateHz;
+        [FieldOffset(8)] public double Caution;
+        [FieldOffset(16)] public double Warning;
+        [FieldOffset(24)] public double Hysteresis;
+        [FieldOffset(32)] public double Content;
+        [FieldOffset(40)] public double Outcome;
+        [FieldOffset(48)] public double SpeedThresholdMps;
+        [FieldOffset(56)] public double HeadSpeedThresholdMps;
+        [FieldOffset(64)] public double MsdvThreshold;
+        [FieldOffset(72)] public double Epsilon;
+        [FieldOffset(80)] public double P0;
+        [FieldOffset(88)] public double Seed;
+    }
+
     static class EventReader
     {
         static readonly string[] EventKindWords = { "estimate", "trial", "alert", "status", "ask" };

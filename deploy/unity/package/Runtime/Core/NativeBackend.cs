@@ -4,7 +4,7 @@ using System.Runtime.InteropServices;
 
 namespace Sealegs
 {
-    /// <summary>The runtime inside the app: libsealegs.so, as declared in sealegs.h.</summary>
+    /// <summary>The runtime inside the app: the native library, as declared in sealegs.h.</summary>
     sealed class NativeBackend : IBackend
     {
         const string Library = "sealegs";
@@ -19,13 +19,24 @@ namespace Sealegs
         // The state holds no pointers, so the collector is free to move it between calls.
         readonly ulong[] state;
 
-        public NativeBackend()
+        public NativeBackend(byte[] model, double? caution, double? warning)
         {
-            UIntPtr size = sealegs_state_size();
+            ulong[] words = model == null ? null : Aligned(model);
+            var modelBytes = (UIntPtr)(model?.Length ?? 0);
+            UIntPtr size = model == null ? sealegs_state_size() : sealegs_state_size_for(words, modelBytes);
+            if (size == UIntPtr.Zero)
+                throw new ArgumentException("The model is damaged, from a newer Sealegs, or not packed. "
+                    + "Run: sealegs pack MODEL.tflite -o model.bytes");
             state = new ulong[(ulong)size / sizeof(ulong)];
-            int result = sealegs_init(ref state[0], size, UnityAxes);
-            if (result != 0)
-                throw new InvalidOperationException($"sealegs_init returned {result}.");
+            if (model == null) sealegs_init(ref state[0], size, UnityAxes);
+            else sealegs_init_model(ref state[0], size, UnityAxes, words, modelBytes);
+
+            NativeSettings settings;
+            sealegs_get_settings(ref state[0], out settings);
+            settings.Caution = caution ?? settings.Caution;
+            settings.Warning = warning ?? settings.Warning;
+            if (sealegs_set_settings(ref state[0], ref settings) != 0)
+                throw new ArgumentException($"Set Caution above {settings.Hysteresis}, and Warning above that, up to 0.99.");
         }
 
         public string SilenceAdvice => "The library gives no events. Check that Frame.Time is in seconds.";
@@ -67,14 +78,19 @@ namespace Sealegs
         {
             if (profile == null || profile.Length != ProfileBytes) return false;
             Deliver(notices, double.NaN);
-            var words = new ulong[ProfileBytes / sizeof(ulong)];
-            Buffer.BlockCopy(profile, 0, words, 0, ProfileBytes);
-            return sealegs_restore_profile(ref state[0], UnixSeconds, ref words[0]) == 0;
+            return sealegs_restore_profile(ref state[0], UnixSeconds, ref Aligned(profile)[0]) == 0;
         }
 
         public void Dispose() { }
 
         static double UnixSeconds => DateTimeOffset.UtcNow.ToUnixTimeMilliseconds() / 1000.0;
+
+        static ulong[] Aligned(byte[] bytes)
+        {
+            var words = new ulong[bytes.Length / sizeof(ulong) + 1];
+            Buffer.BlockCopy(bytes, 0, words, 0, bytes.Length);
+            return words;
+        }
 
         void Deliver(List<Notice> notices, double t)
         {
@@ -100,6 +116,18 @@ namespace Sealegs
 
         [DllImport(Library)]
         static extern int sealegs_init(ref ulong state, UIntPtr size, int axes);
+
+        [DllImport(Library)]
+        static extern UIntPtr sealegs_state_size_for(ulong[] model, UIntPtr modelBytes);
+
+        [DllImport(Library)]
+        static extern int sealegs_init_model(ref ulong state, UIntPtr size, int axes, ulong[] model, UIntPtr modelBytes);
+
+        [DllImport(Library)]
+        static extern int sealegs_get_settings(ref ulong state, out NativeSettings settings);
+
+        [DllImport(Library)]
+        static extern int sealegs_set_settings(ref ulong state, ref NativeSettings settings);
 
         [DllImport(Library)]
         static extern int sealegs_push_pose(ref ulong state, double t, Role role, ref PoseSample pose);

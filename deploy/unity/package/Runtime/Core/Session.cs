@@ -20,6 +20,7 @@ namespace Sealegs
         static readonly Predicate<Notice> IsReport = notice => notice.Report.HasValue;
 
         IBackend backend;
+        ProfileFile keptProfile;
         readonly List<Notice> notices = new List<Notice>(MaxNotices + 1);
         long noticeCount, offeredCount; // made so far, and as of the last frame
         Signals signals;
@@ -33,6 +34,9 @@ namespace Sealegs
         public event Action<float> MitigationChanged;
         public event Action<AlertLevel> AlertChanged;
         public event Action<string> ProblemChanged;
+
+        /// <summary>A kept profile could not be read or saved, for the reason given.</summary>
+        public event Action<string> ProfileFailed;
 
         /// <summary>A rating would be worth the interruption now. Ask, and call <see cref="Report"/>.</summary>
         public event Action RatingWanted;
@@ -58,8 +62,10 @@ namespace Sealegs
             set { if (value != paused) signals.Pause = paused = value; }
         }
 
-        /// <summary>Run inside this app, on libsealegs.so.</summary>
-        public void UseLibrary() => Use(() => new NativeBackend());
+        /// <summary>Run inside this app. What is left null stays as the package was built.</summary>
+        /// <param name="model">The contents of a file from `sealegs pack`.</param>
+        public void UseLibrary(byte[] model = null, double? caution = null, double? warning = null) =>
+            Use(() => new NativeBackend(model, caution, warning));
 
         /// <summary>Talk to `sealegs run` at a udp:// or tcp:// address.</summary>
         /// <param name="device">Names this headset in the runtime's events.</param>
@@ -67,7 +73,11 @@ namespace Sealegs
             Use(() => new ChannelBackend(url, device));
 
         /// <summary>The wearer's own rating on the Fast Motion Sickness scale, 0 (well) to 20.</summary>
-        public void Report(double fms) => Add(new Notice { Report = Within(fms, 20, nameof(fms)) });
+        public void Report(double fms)
+        {
+            Add(new Notice { Report = Within(fms, 20, nameof(fms)) });
+            SaveKeptProfile();
+        }
 
         /// <summary>The wearer's susceptibility on the short MSSQ, 0 to 54.</summary>
         public void SetMssq(double mssq)
@@ -101,6 +111,30 @@ namespace Sealegs
         public bool RestoreProfile(byte[] profile) =>
             (backend as NativeBackend)?.RestoreProfile(profile, notices) ?? false;
 
+        /// <summary>
+        /// Carry on from this person's profile in the folder, and keep it up to date until the next
+        /// wearer. Over the app channel, `sealegs run --profiles` keeps it instead.
+        /// </summary>
+        public void KeepProfile(string folder, string name)
+        {
+            if (string.IsNullOrWhiteSpace(name)) throw new ArgumentException("A profile needs a name.");
+            var file = new ProfileFile(folder, name, reason => ProfileFailed?.Invoke(reason));
+            if (file.Path == keptProfile?.Path) return;
+            if (keptProfile != null) NewWearer();
+            SetParticipant(name);
+            if (backend is NativeBackend && file.Load(RestoreProfile)) keptProfile = file;
+        }
+
+        /// <summary>Delete the profile that is being kept, and keep it no longer.</summary>
+        public void DeleteProfile()
+        {
+            keptProfile?.Delete();
+            keptProfile = null;
+        }
+
+        /// <summary>Ratings, a new wearer, <see cref="Suspend"/> and <see cref="Dispose"/> do this too.</summary>
+        public void SaveKeptProfile() => keptProfile?.Save(SaveProfile());
+
         /// <summary>The rig jumps or snap-turns in this frame.</summary>
         public void Teleport() => signals.Teleport = true;
 
@@ -110,6 +144,7 @@ namespace Sealegs
         /// <summary>Forget the last person, with their name, MSSQ and reports.</summary>
         public void NewWearer()
         {
+            ReleaseProfile();
             Add(new Notice { NewWearer = true });
             signals = new Signals { Pause = paused ? true : (bool?)null };
             mssq = null;
@@ -143,14 +178,22 @@ namespace Sealegs
         /// <summary>Drop the outputs at once, when no frames will come to fade them.</summary>
         public void Suspend()
         {
+            SaveKeptProfile();
             Forget();
             SetMitigation(0);
         }
 
         public void Dispose()
         {
+            ReleaseProfile();
             backend?.Dispose();
             backend = null;
+        }
+
+        void ReleaseProfile()
+        {
+            SaveKeptProfile();
+            keptProfile = null;
         }
 
         void Add(Notice notice)
@@ -177,7 +220,8 @@ namespace Sealegs
             }
             catch (DllNotFoundException)
             {
-                SetProblem("libsealegs.so did not load. Build for Android ARM64, or use the app channel.");
+                SetProblem("The Sealegs library did not load. It is for Android ARM64, x86-64 Windows and Linux, "
+                    + "and Apple silicon. There, add the packed package again; elsewhere, set Backend to Channel.");
             }
             catch (ArgumentException error)
             {

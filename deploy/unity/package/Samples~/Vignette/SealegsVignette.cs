@@ -4,12 +4,13 @@ namespace Sealegs.Samples
 {
     /// <summary>Put this on the camera. It darkens the edge of the view as mitigation rises.</summary>
     [RequireComponent(typeof(Camera))]
+    [DefaultExecutionOrder(1001)] // after the monitor
     public sealed class SealegsVignette : MonoBehaviour
     {
         const float OpenDegrees = 65; // from the centre; past the edge of a Quest's view
         static readonly int ClearRadians = Shader.PropertyToID("_ClearRadians");
 
-        [Tooltip("When empty, the one on this object or a parent, such as the rig.")]
+        [Tooltip("When empty, the one that is running, in whichever scene.")]
         public SealegsMonitor monitor;
 
         [Tooltip("How far from the centre the view stays clear at full mitigation.")]
@@ -19,15 +20,10 @@ namespace Sealegs.Samples
         MeshRenderer veil;
         Mesh mesh;
         Material material;
+        bool hasWarned;
 
         void OnEnable()
         {
-            if (monitor == null) monitor = GetComponentInParent<SealegsMonitor>();
-            if (monitor == null)
-            {
-                Debug.LogWarning("Sealegs: the vignette has no monitor. Set Monitor.", this);
-                return;
-            }
             // One triangle, wide enough to cover the view.
             float z = Mathf.Max(2 * GetComponent<Camera>().nearClipPlane, 0.3f), r = 20 * z;
             mesh = new Mesh
@@ -40,14 +36,19 @@ namespace Sealegs.Samples
             holder.AddComponent<MeshFilter>().sharedMesh = mesh;
             veil = holder.AddComponent<MeshRenderer>();
             veil.sharedMaterial = material = new Material(Resources.Load<Shader>("SealegsVignette"));
-            monitor.Session.MitigationChanged += Show;
-            Show(monitor.Session.Mitigation);
+            Show(0);
+        }
+
+        void LateUpdate()
+        {
+            SealegsMonitor source = monitor != null ? monitor : SealegsMonitor.Current;
+            if (source == null && !hasWarned) Debug.LogWarning("Sealegs: add a Sealegs Monitor for the vignette.", this);
+            hasWarned |= source == null;
+            Show(source != null ? source.Session.Mitigation : 0);
         }
 
         void OnDisable()
         {
-            if (material == null) return;
-            monitor.Session.MitigationChanged -= Show;
             if (veil != null) Destroy(veil.gameObject);
             Destroy(mesh);
             Destroy(material);
