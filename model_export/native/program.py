@@ -74,7 +74,7 @@ def translate(flatbuffer: bytes) -> tuple[Program, Bytes]:
     named = {tensors[index].name: tensors[index] for index in (*graph.inputs, *graph.outputs)}
     extents = [writer.extent(named[name]) for name in RUNTIME_TENSORS]
     program = Program(
-        np.array(writer.instructions, layout(Instruction)),  # type: ignore[arg-type]
+        np.frombuffer(writer.instructions, layout(Instruction)),  # type: ignore[arg-type]
         np.frombuffer(writer.weights, np.int8),
         np.array(writer.biases, np.int32),
         np.array(writer.gains, np.float64),
@@ -99,8 +99,7 @@ def _read_tensor(tensor: Any, content: Any) -> _Tensor:
 
 class _Writer:
     def __init__(self) -> None:
-        self.instructions: list[np.void] = []
-        self.arena, self.weights = bytearray(), bytearray()
+        self.instructions, self.arena, self.weights = bytearray(), bytearray(), bytearray()
         self.biases: list[int] = []
         self.gains: list[float] = []
         # The steps of an unrolled RNN share their constants.
@@ -193,10 +192,10 @@ class _Writer:
         return {"target": self._place(result), "target_zero": result.zero, "low": low, "high": high}
 
     def _emit(self, opcode: Opcode, **fields: float) -> None:
-        instruction = new_state(Instruction)[0]
+        instruction = new_state(Instruction)
         for name, value in {"opcode": opcode, **fields}.items():
             instruction[name] = value
-        self.instructions.append(instruction)
+        self.instructions += instruction.tobytes()
 
     def _place(self, tensor: _Tensor) -> int:
         if tensor.offset is None:

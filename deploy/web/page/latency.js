@@ -25,7 +25,13 @@ export async function measureLatency() {
   let totalUs = 0;
   for (let i = 0; i < (WARM_UP_S + MEASURED_S) * RATE_HZ; i++) {
     const timeS = i / RATE_HZ;
-    place(head, 0.02 * Math.sin(timeS), 1.6, 0.02 * Math.cos(1.3 * timeS), 0.4 * Math.sin(0.7 * timeS));
+    place(
+      head,
+      0.02 * Math.sin(timeS),
+      1.6,
+      0.02 * Math.cos(1.3 * timeS),
+      0.4 * Math.sin(0.7 * timeS),
+    );
     place(rig, 6 * Math.cos(timeS / 2), 0, -6 * Math.sin(timeS / 2), timeS / 2);
     hasEstimate = false;
     const beforeMs = performance.now();

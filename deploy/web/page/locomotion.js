@@ -38,7 +38,10 @@ export class Locomotion {
     this.#camera = camera;
     this.moved.position = rig.position;
     rig.position.set(0, 0, 16);
-    addEventListener("keydown", (event) => event.ctrlKey || event.metaKey || this.#hold(event.code, true));
+    addEventListener(
+      "keydown",
+      (event) => event.ctrlKey || event.metaKey || this.#hold(event.code, true),
+    );
     addEventListener("keyup", (event) => this.#hold(event.code, false));
     addEventListener("blur", () => this.#held.forEach((code) => this.#hold(code, false)));
     walkButton.addEventListener("pointerdown", () => this.#hold("KeyW", true));
@@ -47,7 +50,11 @@ export class Locomotion {
     renderer.domElement.addEventListener("pointermove", (event) => {
       if (!event.buttons || renderer.xr.isPresenting) return;
       this.#turn(-event.movementX * RAD_PER_PIXEL);
-      const pitch = THREE.MathUtils.clamp(camera.rotation.x - event.movementY * RAD_PER_PIXEL, -1.2, 1.2);
+      const pitch = THREE.MathUtils.clamp(
+        camera.rotation.x - event.movementY * RAD_PER_PIXEL,
+        -1.2,
+        1.2,
+      );
       camera.rotation.set(pitch, 0, 0);
     });
   }

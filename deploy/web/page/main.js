@@ -75,7 +75,9 @@ async function main() {
     const result = await measureLatency();
     download("sealegs-latency.json", new Blob([JSON.stringify(result, null, 1)]));
     const { p50, max } = result.timings_us["last byte to event"];
-    say(`A frame with an estimate takes ${p50.toFixed(0)} µs here; the slowest, ${max.toFixed(0)} µs.`);
+    say(
+      `A frame with an estimate takes ${p50.toFixed(0)} µs here; the slowest, ${max.toFixed(0)} µs.`,
+    );
   });
 }
 
@@ -86,7 +88,9 @@ function newRenderer() {
     renderer.xr.enabled = true;
     return renderer;
   } catch (cause) {
-    throw new Error("This page needs WebGL 2. Turn on the browser's graphics acceleration.", { cause });
+    throw new Error("This page needs WebGL 2. Turn on the browser's graphics acceleration.", {
+      cause,
+    });
   }
 }
 
@@ -95,7 +99,9 @@ async function enterVr(renderer) {
     throw new Error("VR needs HTTPS or localhost. Use `adb reverse`, and open http://localhost.");
   }
   if (!(await navigator.xr?.isSessionSupported("immersive-vr"))) {
-    throw new Error("This browser has no headset. Open the page in a Quest's browser, or walk here.");
+    throw new Error(
+      "This browser has no headset. Open the page in a Quest's browser, or walk here.",
+    );
   }
   const session = await navigator.xr
     .requestSession("immersive-vr", { requiredFeatures: ["local-floor"] })

@@ -22,7 +22,8 @@ export class KeptProfile {
   }
 
   save() {
-    if (this.#box.checked) this.#withStorage((storage) => storage.setItem(KEY, this.#sealegs.saveProfile().join()));
+    if (this.#box.checked)
+      this.#withStorage((storage) => storage.setItem(KEY, this.#sealegs.saveProfile().join()));
   }
 
   forget() {

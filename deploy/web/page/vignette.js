@@ -37,7 +37,8 @@ export class Vignette {
   show(mitigation, isInVr) {
     const { fov, aspect } = this.#camera;
     const cornerRad = Math.atan(Math.tan(degToRad(fov / 2)) * Math.hypot(1, aspect));
-    this.#clearRad.value = (isInVr ? HEADSET_OPEN_RAD : cornerRad) * lerp(1, NARROWEST_SHARE, mitigation);
+    this.#clearRad.value =
+      (isInVr ? HEADSET_OPEN_RAD : cornerRad) * lerp(1, NARROWEST_SHARE, mitigation);
     this.#mesh.visible = mitigation > 0;
   }
 }

@@ -48,7 +48,12 @@ export class Sealegs {
    * Call once a frame, after moving the rig, with the time that the frame's callback was given.
    * `rig` is the camera rig in the virtual world. `space` must be without the rig's motion.
    */
-  update(timeMs: number, rig?: Pose | null, frame?: XRFrame | null, space?: XRReferenceSpace | null): void;
+  update(
+    timeMs: number,
+    rig?: Pose | null,
+    frame?: XRFrame | null,
+    space?: XRReferenceSpace | null,
+  ): void;
 
   /** The wearer's own rating, 0 (well) to 20. */
   report(fms: number): void;

@@ -206,7 +206,8 @@ export class Sealegs {
 
   // Before the first frame there is no time, and nothing yet to jump from.
   #signal(signal, kind, value = 1) {
-    if (this.#c.sealegs_push_signal(this.#state, this.#timeS, signal) === 0) this.#note(kind, value);
+    if (this.#c.sealegs_push_signal(this.#state, this.#timeS, signal) === 0)
+      this.#note(kind, value);
   }
 
   #note(kind, value) {
@@ -230,7 +231,10 @@ function readEvent(record) {
   const event = { type, wearer: record.getInt32(4, true), t: record.getFloat64(8, true) };
   for (const { name, at, isFloat, words, isBits } of fields) {
     const value = isFloat ? record.getFloat64(at, true) : Number(record.getBigInt64(at, true));
-    if (isBits) event[name] = Object.keys(words).filter((bit) => value & bit).map((bit) => words[bit]);
+    if (isBits)
+      event[name] = Object.keys(words)
+        .filter((bit) => value & bit)
+        .map((bit) => words[bit]);
     else event[name] = words?.[value] ?? (Number.isNaN(value) ? null : value);
   }
   return event;
@@ -240,7 +244,9 @@ async function contentOf(source) {
   if (typeof source !== "string" && !(source instanceof URL)) return new Uint8Array(source);
   const response = await fetch(source).catch(() => null);
   if (!response?.ok) {
-    throw new Error(`Cannot fetch ${source}. Serve it with the page, or give Sealegs.load its bytes.`);
+    throw new Error(
+      `Cannot fetch ${source}. Serve it with the page, or give Sealegs.load its bytes.`,
+    );
   }
   return new Uint8Array(await response.arrayBuffer());
 }

@@ -31,16 +31,17 @@ _ELF_FLAGS = (
     *("-z", "noexecstack"),
 )
 # By the library's ending. Zig links for macOS itself, and brings the stubs of Apple's libraries.
-_LINKERS = {".so": "ld.lld", ".wasm": "wasm-ld", ".dll": "lld-link", ".dylib": "cc"}
+_LINKERS = {".so": "ld.lld", ".wasm": "wasm-ld", ".dll": "lld-link", ".dylib": "build-lib"}
 
 
 def find_linker(target: Target) -> list[str]:
     name = _LINKERS[Path(target.library_name).suffix]
-    if name != "cc" and (path := shutil.which(name)):
+    is_lld = name != "build-lib"
+    if is_lld and (path := shutil.which(name)):
         return [path]
     if importlib.util.find_spec("ziglang"):
         return [sys.executable, "-m", "ziglang", name]
-    lld = "" if name == "cc" else " On Linux, `sudo apt install lld` will also do."
+    lld = " On Linux, `sudo apt install lld` will also do." if is_lld else ""
     raise UsageError(
         f'Building needs a linker. In the Sealegs folder, run: pip install ".[native]".{lld}'
     )
@@ -60,8 +61,7 @@ def link(bitcode: bytes, target: Target, is_hosted: bool = False) -> bytes:
         elif name.endswith(".dll"):
             _link_dll(job, code, exports)
         else:
-            naming = f"-Wl,-install_name,@rpath/{name}"
-            job.run("-target", "aarch64-macos.11.0", "-shared", "-s", naming, "-o", name, code)
+            _link_dylib(job, code)
         return Path(folder, name).read_bytes()
 
 
@@ -88,8 +88,9 @@ class _Job:
             command, cwd=self._folder, capture_output=True, text=True, check=False
         )
         if done.returncode:
-            reason = done.stderr.strip().partition("\n")[0]
-            raise UsageError(f"Linking failed ({reason}). Check that lld is version 14 or later.")
+            lines = done.stderr.splitlines()
+            reason = next((line for line in lines if "error" in line), f"status {done.returncode}")
+            raise UsageError(f"Linking failed ({reason}). Use lld 14 or later, or ziglang 0.17.")
 
 
 def _link_elf(job: _Job, code: str, is_hosted: bool) -> None:
@@ -117,3 +118,10 @@ def _link_dll(job: _Job, code: str, exports: list[str]) -> None:
     mark = job.assembled("mark", "@_fltused = constant i32 0")  # which code with floats refers to
     flags = "/dll", "/noentry", "/nodefaultlib", "/Brepro", f"/out:{job.target.library_name}"
     job.run(*flags, *(f"/export:{name}" for name in exports), code, mark, "c.lib")
+
+
+def _link_dylib(job: _Job, code: str) -> None:
+    name = job.target.library_name
+    flags = "-dynamic", "-lc", "-fstrip", "-fno-compiler-rt", "-fno-ubsan-rt"
+    naming = "-install_name", f"@rpath/{name}", f"-femit-bin={name}"
+    job.run("-target", "aarch64-macos.11.0", *flags, *naming, code)

@@ -101,6 +101,14 @@ def test_other_graphs_match_within_two_steps(middle):
     assert worst_difference(small_network(middle)) <= 2
 
 
+def test_no_stray_memory_gets_into_the_padding_of_instructions():
+    instructions = translate(load_model().flatbuffer)[0].instructions
+    clean = np.zeros(len(instructions), instructions.dtype)
+    for name in instructions.dtype.names:
+        clean[name] = instructions[name]
+    assert instructions.tobytes() == clean.tobytes()
+
+
 def test_an_operator_that_it_lacks_is_named():
     with pytest.raises(ModelError, match="MEAN"):
         translate(small_network(lambda graph, rows, _: graph.mean(rows)))

@@ -150,6 +150,7 @@ def test_the_monitor_keeps_only_the_profiles_that_it_is_asked_to(harness, librar
     warning, fresh = visit("Zoë")
     assert "damaged" in warning["text"] and fresh["risk"] < 0.2
     assert next(tmp_path.rglob("*.unread")).read_bytes() == b"damaged"
+    assert visit("Zoë", "!", "new")[-1]["risk"] < 0.2 and not files[1].exists()
 
 
 @pytest.mark.parametrize("scheme", ["udp", "tcp"])

@@ -1,7 +1,7 @@
 // Plays the components, on the stubs.
 //   scene xr|simulator TABLE      a plain table; half-way, a new scene brings its own rig and vignette
 //   inspector MODEL CAUTION WARNING   a rough ride with these set; prints its alerts
-//   keep FOLDER NAME...           one run of an app, in which each person rides; a name of - is a stranger
+//   keep FOLDER NAME...           one run of an app, in which each person rides; - is a stranger, and ! deletes
 using System;
 using System.IO;
 using System.Linq;
@@ -113,6 +113,7 @@ static partial class Harness
         foreach (string name in names)
         {
             if (name == "-") monitor.Session.NewWearer();
+            else if (name == "!") monitor.Session.DeleteProfile();
             else monitor.KeepProfile(name);
             if (name == names[0]) Message(monitor, "Start")(); // an app's script may run first
             Ride(3);

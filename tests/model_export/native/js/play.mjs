@@ -13,19 +13,34 @@ const space = new EventTarget();
 
 function frameOf(head, left, right) {
   const [viewer, ...hands] = [head, left, right].map((transform) => transform && { transform });
-  const inputSources = ["left", "right"].map((handedness, i) => ({ handedness, gripSpace: { pose: hands[i] } }));
+  const inputSources = ["left", "right"].map((handedness, i) => ({
+    handedness,
+    gripSpace: { pose: hands[i] },
+  }));
   return { getViewerPose: () => viewer, getPose: (grip) => grip.pose, session: { inputSources } };
 }
 
 function poseIn(row, role) {
-  const [x, y, z, qx, qy, qz, w] = ["x", "y", "z", "qx", "qy", "qz", "qw"].map((part) => row[`${role}_${part}`]);
-  return w === undefined ? null : { position: { x, y, z }, orientation: { x: qx, y: qy, z: qz, w } };
+  const [x, y, z, qx, qy, qz, w] = ["x", "y", "z", "qx", "qy", "qz", "qw"].map(
+    (part) => row[`${role}_${part}`],
+  );
+  return w === undefined
+    ? null
+    : { position: { x, y, z }, orientation: { x: qx, y: qy, z: qz, w } };
 }
 
 async function replay() {
   const ride = new Ride();
-  const sealegs = await Sealegs.load({ wasm, ride, model: model && readFileSync(model), onEvent: print });
-  const [names, ...lines] = readFileSync(file, "utf8").trim().split("\n").map((line) => line.split(","));
+  const sealegs = await Sealegs.load({
+    wasm,
+    ride,
+    model: model && readFileSync(model),
+    onEvent: print,
+  });
+  const [names, ...lines] = readFileSync(file, "utf8")
+    .trim()
+    .split("\n")
+    .map((line) => line.split(","));
   let row;
   for (const cells of lines) {
     row = Object.fromEntries(cells.flatMap((text, i) => (text ? [[names[i], Number(text)]] : [])));
@@ -45,9 +60,13 @@ async function replay() {
 async function garbage() {
   let hasEvent;
   const sealegs = await Sealegs.load({ wasm, onEvent: () => (hasEvent = true) });
-  const pose = { position: { x: 0.5, y: 0.5, z: 0.5 }, orientation: { x: 0.5, y: 0.5, z: 0.5, w: 0.5 } };
+  const pose = {
+    position: { x: 0.5, y: 0.5, z: 0.5 },
+    orientation: { x: 0.5, y: 0.5, z: 0.5, w: 0.5 },
+  };
   const frame = frameOf(pose, pose, pose);
-  const used = () => getHeapSpaceStatistics().find((each) => each.space_name === "new_space").space_used_size;
+  const used = () =>
+    getHeapSpaceStatistics().find((each) => each.space_name === "new_space").space_used_size;
   let timeMs = 0;
   const run = (frames, more) => {
     for (let i = 0; i < frames; i++) {
@@ -87,8 +106,15 @@ async function mistakes() {
     sound: () => Sealegs.load({ wasm, settings: { content: "intense", update_hz: 10 } }),
   };
   const told = {};
-  for (const [name, use] of Object.entries(uses)) told[name] = await (async () => use())().then(() => null, (error) => error.message);
-  print({ ...told, imports: WebAssembly.Module.imports(new WebAssembly.Module(wasm)).map((each) => each.name) });
+  for (const [name, use] of Object.entries(uses))
+    told[name] = await (async () => use())().then(
+      () => null,
+      (error) => error.message,
+    );
+  print({
+    ...told,
+    imports: WebAssembly.Module.imports(new WebAssembly.Module(wasm)).map((each) => each.name),
+  });
 }
 
 await { replay, garbage, mistakes }[play]();

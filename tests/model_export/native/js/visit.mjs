@@ -31,7 +31,11 @@ function takeOverTime() {
       nowMs += 1000 / 36;
       const [t, callbacks] = [nowMs / 1000, [...waiting.values()]];
       const [size, yaw] = [1 + Math.sin(t / 4), 0.02 * Math.sin(2 * t)];
-      window.device?.position.set(0.01 * size * Math.sin(3 * t), 1.6, 0.01 * size * Math.cos(5 * t));
+      window.device?.position.set(
+        0.01 * size * Math.sin(3 * t),
+        1.6,
+        0.01 * size * Math.cos(5 * t),
+      );
       window.device?.quaternion.set(0, Math.sin(yaw), 0, Math.cos(yaw));
       waiting.clear();
       for (const callback of callbacks) callback(nowMs);
@@ -45,7 +49,8 @@ async function open(options, hasHeadset) {
   page.on("request", (request) => seen.requests.push(`${request.method()} ${request.url()}`));
   await page.addInitScript(takeOverTime);
   const emulator = readFileSync(require.resolve("./node_modules/iwer/build/iwer.min.js"), "utf8");
-  const start = "window.device = new IWER.XRDevice(IWER.metaQuest3); device.installRuntime({ forceInstall: true });";
+  const start =
+    "window.device = new IWER.XRDevice(IWER.metaQuest3); device.installRuntime({ forceInstall: true });";
   if (hasHeadset) await page.addInitScript(`${emulator}\n${start}`);
   await load(page);
   return page;
@@ -63,33 +68,50 @@ const message = (page) => page.locator("#message:visible").textContent();
 async function look(page, name) {
   await page.evaluate(() => play(1 / 36, true));
   const picture = await page.screenshot({ path: `${folder}/${name}.png` });
-  seen[name] = await page.evaluate(async (bytes) => {
-    const image = await createImageBitmap(new Blob([Uint8Array.from(bytes)]));
-    const pen = new OffscreenCanvas(100, 100).getContext("2d");
-    pen.drawImage(image, 0, 0, 100, 100);
-    return [[99, 30], [55, 45]].map(([x, y]) => Math.max(...pen.getImageData(x, y, 1, 1).data.slice(0, 3)));
-  }, [...picture]);
+  seen[name] = await page.evaluate(
+    async (bytes) => {
+      const image = await createImageBitmap(new Blob([Uint8Array.from(bytes)]));
+      const pen = new OffscreenCanvas(100, 100).getContext("2d");
+      pen.drawImage(image, 0, 0, 100, 100);
+      return [
+        [99, 30],
+        [55, 45],
+      ].map(([x, y]) => Math.max(...pen.getImageData(x, y, 1, 1).data.slice(0, 3)));
+    },
+    [...picture],
+  );
 }
 
 async function save(page, button, name) {
-  const [download] = await Promise.all([page.waitForEvent("download", { timeout: 0 }), page.click(button)]);
+  const [download] = await Promise.all([
+    page.waitForEvent("download", { timeout: 0 }),
+    page.click(button),
+  ]);
   await download.saveAs(`${folder}/${name}`);
 }
 
 async function headset() {
   const page = await open({ viewport: { width: 800, height: 600 } }, true);
   const sticks = (walk, turn) =>
-    page.evaluate(([walk, turn]) => {
-      device.controllers.left.updateAxes("thumbstick", 0, -walk);
-      device.controllers.right.updateAxes("thumbstick", turn, 0);
-    }, [walk, turn]);
+    page.evaluate(
+      ([walk, turn]) => {
+        device.controllers.left.updateAxes("thumbstick", 0, -walk);
+        device.controllers.right.updateAxes("thumbstick", turn, 0);
+      },
+      [walk, turn],
+    );
   await play(page, 1);
   await page.click("#enter");
   await page.locator("#enter:enabled").waitFor();
   await play(page, 2);
   await look(page, "entered");
   await sticks(1, 0.6);
-  for (let i = 0; i < 300 && !(await page.evaluate(() => events.some((e) => e.type === "ask"))); i++) await play(page, 1);
+  for (
+    let i = 0;
+    i < 300 && !(await page.evaluate(() => events.some((e) => e.type === "ask")));
+    i++
+  )
+    await play(page, 1);
   await look(page, "asked");
   await page.evaluate(() => {
     const hand = device.controllers.right;
@@ -127,7 +149,11 @@ async function desktop() {
   await look(page, "details");
   await save(page, "#save", "ride.csv");
   seen.events = await page.evaluate(() => events);
-  seen.overflows = await page.evaluate(() => [...document.querySelectorAll("body *")].some((e) => e.getBoundingClientRect().right > innerWidth));
+  seen.overflows = await page.evaluate(() =>
+    [...document.querySelectorAll("body *")].some(
+      (e) => e.getBoundingClientRect().right > innerWidth,
+    ),
+  );
   await page.evaluate(() => (window.hasRealTime = true));
   await save(page, "#measure", "latency.json");
   for (const act of [null, "#remember", "#new"]) {

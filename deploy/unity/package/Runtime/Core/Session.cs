@@ -21,6 +21,8 @@ namespace Sealegs
 
         IBackend backend;
         ProfileFile keptProfile;
+        string profilePath; // this wearer's, also once it is no longer kept
+        double lastReport = double.NaN;
         readonly List<Notice> notices = new List<Notice>(MaxNotices + 1);
         long noticeCount, offeredCount; // made so far, and as of the last frame
         Signals signals;
@@ -76,7 +78,8 @@ namespace Sealegs
         public void Report(double fms)
         {
             Add(new Notice { Report = Within(fms, 20, nameof(fms)) });
-            SaveKeptProfile();
+            if (fms != lastReport) SaveKeptProfile(); // an app may repeat it in every frame
+            lastReport = fms;
         }
 
         /// <summary>The wearer's susceptibility on the short MSSQ, 0 to 54.</summary>
@@ -120,8 +123,9 @@ namespace Sealegs
             if (string.IsNullOrWhiteSpace(name)) throw new ArgumentException("A profile needs a name.");
             var file = new ProfileFile(folder, name, reason => ProfileFailed?.Invoke(reason));
             if (file.Path == keptProfile?.Path) return;
-            if (keptProfile != null) NewWearer();
+            if (profilePath != null && profilePath != file.Path) NewWearer();
             SetParticipant(name);
+            profilePath = file.Path;
             if (backend is NativeBackend && file.Load(RestoreProfile)) keptProfile = file;
         }
 
@@ -194,6 +198,8 @@ namespace Sealegs
         {
             SaveKeptProfile();
             keptProfile = null;
+            profilePath = null;
+            lastReport = double.NaN;
         }
 
         void Add(Notice notice)
@@ -222,6 +228,10 @@ namespace Sealegs
             {
                 SetProblem("The Sealegs library did not load. It is for Android ARM64, x86-64 Windows and Linux, "
                     + "and Apple silicon. There, add the packed package again; elsewhere, set Backend to Channel.");
+            }
+            catch (EntryPointNotFoundException)
+            {
+                SetProblem("An older Sealegs library is still loaded. Restart the Editor, or build the app again.");
             }
             catch (ArgumentException error)
             {
