@@ -15,7 +15,7 @@ from sealegs.firmware_io.delimited.lines import read_chunks, sniff_file
 MAX_SMALL_TABLE_BYTES = 32 << 20
 
 # Headings that mean the same in every kind of table, as patterns for `Cells.find`.
-PERSON = r"(participant|subject|subj|person|wearer)s?(id|no|nr|number|code)?"
+PERSON = r"(participant|subject|subj|person|wearer)s?(id|no|nr|number|code)?|ppid"
 FILE = r"(file|recording)(name|path)?|path"
 
 

@@ -1,39 +1,29 @@
-"""A data set: a folder of recordings and label tables, at any depth."""
+"""A study as a data set: the recordings that have the sensors wanted, and a label."""
 
 import logging
-import os
-import tomllib
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from sealegs.base.conventions import ROLES
-from sealegs.base.errors import DataError, NotARecording, OpenQuestions
+from sealegs.base.errors import DataError
 from sealegs.edge.model.features import Features, channels_of
-from sealegs.firmware_io.recordings.folders import files_in
-from sealegs.firmware_io.recordings.formats.uxf import is_part_of_another
-from sealegs.firmware_io.recordings.formats.workbook import WORKBOOKS
-from sealegs.firmware_io.recordings.recording import Recording, open_recording
-from sealegs.firmware_io.recordings.session_file import SUFFIX
+from sealegs.firmware_io.recordings.recording import Recording
 from sealegs.firmware_io.samples import SAMPLE, Kind, Samples
-from sealegs.model_export.data.labels import Label, LabelTable, read_labels
+from sealegs.firmware_io.studies.about import ABOUT, read_about
+from sealegs.firmware_io.studies.labels import Label
+from sealegs.firmware_io.studies.matching import Entry
+from sealegs.firmware_io.studies.names import Key
+from sealegs.firmware_io.studies.study import Survey, holds
 from sealegs.model_export.data.options import DataOptions
-from sealegs.model_export.data.participants import (
-    Key,
-    ends_with,
-    find_participant,
-    guess_participants,
-)
 
 log = logging.getLogger(__name__)
 
 
-_ABOUT = "dataset.toml"
 _BODY = ROLES[:3]
-# Such a file that cannot be read stops the work. Any other may be a picture or a script.
-_DATA_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", SUFFIX, *WORKBOOKS)
+_LISTED = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +47,7 @@ class LabelledRecording:
 
     def holds(self, *kinds: Kind) -> bool:
         """Whether the recording has any app data of these kinds."""
-        return _holds(self.recording, *kinds)
+        return holds(self.recording, *kinds)
 
 
 @dataclass(frozen=True)
@@ -79,89 +69,48 @@ class Dataset:
 
 
 def load_dataset(folder: Path, options: DataOptions, needs_labels: bool = True) -> Dataset:
-    if not folder.is_dir():
-        raise DataError(f"{folder} is not a folder. Give one that holds recordings and labels.")
-    recordings, tables = _survey(folder, options)
-    if options.labels:
-        tables = [_named_table(path, options) for path in options.labels]
-    for table in tables:
-        log.info(f"{table.path}: {table.scale}, {len({who for who, _ in table.labels})} people")
+    survey = Survey(folder, options.read, options.labels)
+    found = sorted(
+        survey.entries(options.threshold), key=lambda e: (e.path.parent.parts, e.path.name)
+    )
+    for failure in survey.failures.values():
+        raise failure
+    recordings = {entry.path: survey.recordings[entry.path] for entry in found}
+    for recording in recordings.values():
+        recording.require_handedness()
     sensors = _choose_sensors(recordings, options)
-    usable = {path: rec for path, rec in recordings.items() if _suits(path, rec, sensors, options)}
+    usable = [e for e in found if _suits(e.path, recordings[e.path], sensors, options)]
     if not usable:
         raise DataError(
             f"{folder} has no recordings{' of ' + ', '.join(sensors) if sensors else ''}. "
-            "Try one of its files with `sealegs convert` to see how it is read."
+            "See how its files are read with `sealegs inspect`."
         )
-    if len(usable) < len(recordings):
-        log.info(f"Left out {len(recordings) - len(usable)} recordings of other sensors.")
-    entries = _labelled(folder, usable, tables) if tables else _guessed(folder, usable)
+    if len(usable) < len(found):
+        log.info(f"Left out {len(found) - len(usable)} recordings of other sensors.")
+    first = recordings[usable[0].path]
     if needs_labels:
-        entries = [entry for entry in entries if _has_label(entry, options)]
-    path, first = next(iter(usable.items()))
-    log.info(f"{len(entries)} recordings, such as {path.name}: {first.description}")
-    return Dataset(entries, sensors, options, *_about(folder))
+        usable = [entry for entry in usable if _has_label(entry, recordings[entry.path], options)]
+    log.info(f"{len(usable)} recordings, such as {first.path.name}: {first.description}")
+    _log_labels(usable)
+    entries = [
+        LabelledRecording(e.path, recordings[e.path], e.participant, e.label) for e in usable
+    ]
+    simulated = any(read_about(path.parent).simulated for path in folder.rglob(ABOUT))
+    data = survey.about.data or folder.resolve().name
+    return Dataset(entries, sensors, options, data, survey.about.credit, simulated)
 
 
-def _survey(folder: Path, options: DataOptions) -> tuple[dict[Path, Recording], list[LabelTable]]:
-    recordings, tables, ignored = {}, [], []
-    for path in sorted(files_in(folder), key=lambda path: (path.parent.parts, path.name)):
-        if any(path.samefile(named) for named in options.labels) or is_part_of_another(path):
-            continue
-        try:
-            found = _open(path, options)
-        except DataError:
-            if path.suffix.lower() in _DATA_SUFFIXES:
-                raise
-            found = None
-        if isinstance(found, Recording):
-            recordings[path] = found
-        elif found:
-            tables.append(found)
-        else:
-            ignored.append(path)
-    if ignored:
-        log.info(
-            f"Ignored {len(ignored)} files with neither motion nor labels, such as {ignored[0]}."
-        )
-    return recordings, tables
-
-
-def _open(path: Path, options: DataOptions) -> Recording | LabelTable | None:
-    """Ratings over time look like a recording, but have a participant column and no motion."""
-    recording = failure = None
-    try:
-        recording = open_recording(path, options.read)
-        if recording.contents.sensors or _holds(recording, Kind.RIG, Kind.MOTION):
-            recording.require_handedness()
-            return recording
-    except NotARecording:
-        pass
-    except DataError as error:
-        failure = (
-            None
-            if path.suffix.lower() in WORKBOOKS and not isinstance(error, OpenQuestions)
-            else error
-        )
-    try:
-        table = read_labels(path, options.threshold)
-    except DataError:
-        if not (failure or options.labels):
-            raise
-        table = None
-    if failure and not table:
-        raise failure
-    return table
-
-
-def _named_table(path: Path, options: DataOptions) -> LabelTable:
-    table = read_labels(path, options.threshold)
-    if table is None:
-        raise DataError(
-            f"{path} is not a label table. It needs a `participant` column, and `sick`, `fms`, "
-            "`pre_ssq` and `post_ssq`, `vrsq`, or a questionnaire's items."
-        )
-    return table
+def _log_labels(entries: list[Entry]) -> None:
+    groups = defaultdict(list)
+    for entry in (entry for entry in entries if entry.label):
+        groups[entry.levels.get("condition"), entry.label and entry.label.rule].append(entry)
+    for (condition, rule), own in list(groups.items())[:_LISTED]:
+        words = Counter(entry.label.word for entry in own if entry.label)
+        counts = ", ".join(f"{count} {word}" for word, count in sorted(words.items()))
+        people = len({entry.participant for entry in own})
+        log.info(f"{condition or 'Labels'}: {counts}, of {people} people, by {rule}.")
+    if groups:
+        log.info("`sealegs inspect` lists each recording's label, with the cells that gave it.")
 
 
 def _choose_sensors(recordings: dict[Path, Recording], options: DataOptions) -> tuple[str, ...]:
@@ -188,90 +137,13 @@ def _suits(
     return True
 
 
-def _labelled(
-    folder: Path, recordings: dict[Path, Recording], tables: list[LabelTable]
-) -> list[LabelledRecording]:
-    entries, timed = [], Counter[int]()
-    for path, recording in recordings.items():
-        who, label = _look_up(path, path.relative_to(folder), tables)
-        entries.append(LabelledRecording(path, recording, who, label))
-        timed[id(label)] += bool(label and label.t)
-        if timed[id(label)] > 1:
-            raise DataError(
-                f"{path} is a second recording of someone whose ratings are timed. "
-                "Add a `file` column that says which recording each rating belongs to."
-            )
-    listed = {who for table in tables for who, _ in table.labels}
-    if absent := sorted(listed - {entry.participant for entry in entries}):
-        log.info(f"{len(absent)} listed people have no recording, such as {''.join(absent[0])}.")
-    return entries
-
-
-def _look_up(path: Path, relative: Path, tables: list[LabelTable]) -> tuple[Key, Label | None]:
-    """Two studies may use the same id, so the table nearest to the recording answers."""
-    answers = []
-    for table in tables:
-        rows = {
-            (who, file): label
-            for (who, file), label in table.labels.items()
-            if file and ends_with(relative, file)
-        }
-        if len(rows) != 1:
-            rows = rows or {key: label for key, label in table.labels.items() if not key[1]}
-            person = find_participant(relative, {who for who, _ in rows})
-            rows = {key: label for key, label in rows.items() if key[0] == person}
-        own = table.path.absolute()
-        nearness = len(Path(os.path.commonpath([path.absolute(), own])).parts), -len(own.parts)
-        for (who, _), label in rows.items():
-            answers.append(((bool(label), nearness), who, label, table))
-    if not answers:
-        return (), None
-    rank, who, label, table = max(answers, key=lambda answer: answer[0])
-    for rival in answers:
-        if rival[0] == rank and rival[1:3] != (who, label):
-            raise DataError(
-                f"{table.path} and {rival[3].path} disagree about {path}. Choose with --labels."
-            )
-    return who, label
-
-
-def _guessed(folder: Path, recordings: dict[Path, Recording]) -> list[LabelledRecording]:
-    people = guess_participants([path.relative_to(folder) for path in recordings])
-    log.info(
-        f"No table lists the participants. The paths show {len(set(people))}: "
-        f"{next(iter(recordings)).name} is {''.join(people[0])}, for one."
-    )
-    pairs = zip(recordings.items(), people, strict=True)
-    return [LabelledRecording(path, recording, who, None) for (path, recording), who in pairs]
-
-
-def _holds(recording: Recording, *kinds: Kind) -> bool:
-    return recording.contents.has_app_data and any(
-        np.isin(samples["kind"], kinds).any() for _, samples in recording.blocks()
-    )
-
-
-def _has_label(entry: LabelledRecording, options: DataOptions) -> bool:
-    if entry.label or (entry.participant and entry.holds(Kind.REPORT)):
+def _has_label(entry: Entry, recording: Recording, options: DataOptions) -> bool:
+    if entry.label or (entry.participant and holds(recording, Kind.REPORT)):
         return True
-    cause = "has no label" if entry.participant else "has no label: no listed id is in its path"
     if not options.skip_unlabelled:
         raise DataError(
-            f"{entry.path} {cause}. Give its participant a complete row in a label table "
+            f"{entry.path} has no label: {entry.lack}. Give it a complete row in a label table "
             "(--labels), or add --skip-unlabelled."
         )
-    log.info(f"Left out {entry.path}, which {cause}.")
+    log.info(f"Left out {entry.path}, which has no label: {entry.lack}.")
     return False
-
-
-def _about(folder: Path) -> tuple[str, str, bool]:
-    """The description and credit in dataset.toml, and whether any part of the data is simulated."""
-    found = {}
-    for path in folder.rglob(_ABOUT):
-        try:
-            found[path.parent] = tomllib.loads(path.read_text("utf-8-sig", errors="replace"))
-        except tomllib.TOMLDecodeError as error:
-            raise DataError(f"{path}: {error}. Correct it, or remove it.") from error
-    own = found.get(folder, {})
-    simulated = any(about.get("simulated") for about in found.values())
-    return str(own.get("data", folder.resolve().name)), str(own.get("credit", "")), simulated

@@ -14,8 +14,8 @@ from sealegs.base.constants import STREAM_STEPS
 from sealegs.base.errors import DataError
 from sealegs.edge.model.features import Features
 from sealegs.firmware_io.samples import Kind, Samples
+from sealegs.firmware_io.studies.labels import from_ratings
 from sealegs.model_export.data.datasets import Dataset, LabelledRecording
-from sealegs.model_export.data.labels import from_ratings
 from sealegs.model_export.data.network_inputs import InputArray, stream_steps, windows
 
 log = logging.getLogger(__name__)

@@ -1,6 +1,5 @@
 """How a data set is to be read. Free of NumPy, so that `--help` is instant."""
 
-import math
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -24,5 +23,3 @@ class DataOptions:
     def __post_init__(self) -> None:
         if not len(self.sensors) == len(set(self.sensors) & set(ROLES)) <= MAX_SENSORS:
             raise UsageError(f"--sensors takes up to {MAX_SENSORS} of {', '.join(ROLES)}.")
-        if self.threshold is not None and not math.isfinite(self.threshold):
-            raise UsageError("--threshold must be a number, such as 15.")

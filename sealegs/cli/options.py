@@ -36,6 +36,12 @@ def positive(text: str) -> float:
     return number
 
 
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise argparse.ArgumentTypeError("give a number, such as 15")
+    return number
+
+
 def add_source_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "sources",
@@ -103,6 +109,23 @@ def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
             metavar="|".join(setting.metadata.get("choices", ["NAME"])) if is_text else "N",
             help=setting.metadata["help"] + default,
         )
+
+
+def add_label_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--labels",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="TABLE",
+        help="a CSV or xlsx label table, in place of those in the folder; may be repeated",
+    )
+    parser.add_argument(
+        "--threshold",
+        type=_finite,
+        metavar="SCORE",
+        help="the score that counts as sick (default: FMS 8, MISC 4, VRSQ 10, an SSQ rise of 20)",
+    )
 
 
 def add_read_arguments(parser: argparse.ArgumentParser) -> None:

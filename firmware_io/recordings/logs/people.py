@@ -16,7 +16,7 @@ from sealegs.firmware_io.recordings.logs.text.row_parser import BLANKS
 
 _MAX_PEOPLE = 100_000
 _BRIEF_ROWS = 3
-_PERSON = re.compile(rf"{PERSON}|(user|rider)(id|no|nr|number|name)?|playerid|[pu]id|ppid")
+_PERSON = re.compile(rf"{PERSON}|(user|rider)(id|no|nr|number|name)?|playerid|[pu]id")
 
 
 def find_participant_column(header: Header) -> int | None:

@@ -1,6 +1,7 @@
 """Reads a log from any logger as a stream of samples. docs/tables.md gives the rules."""
 
 import logging
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -11,6 +12,7 @@ import numpy as np
 
 from sealegs.base.arrays import Flags, Floats
 from sealegs.base.errors import DataError
+from sealegs.firmware_io.delimited.cells import plain_name
 from sealegs.firmware_io.delimited.dialect import SEPARATORS, Dialect
 from sealegs.firmware_io.delimited.lines import sniff_file
 from sealegs.firmware_io.recordings.formats.source import Source
@@ -57,10 +59,10 @@ class Table:
         self._travels: bool | None = None  # None where the head is not watched for travel
         with naming(path, source.kind):
             header = _header_of(path, source, options.columns)
-            self._layout = layout = Layout(
-                header, self.findings, partial(row_chunks, source, len(header.lines))
-            )
+            self._chunks = partial(row_chunks, source, len(header.lines))
+            self._layout = layout = Layout(header, self.findings, self._chunks)
             self._rows = RowSource(source, layout)
+            self._names, self._shape = header.names, header.shape
             first = self._settle_clock()
             if layout.tracks:
                 self._settle_poses(first)
@@ -98,6 +100,21 @@ class Table:
     def participants(self) -> dict[int, str]:
         """By wearer, as far as the rows have been read."""
         return self._rows.people.by_wearer
+
+    def only_value(self, pattern: str) -> str | None:
+        """What the column with such a `plain_name` holds, if that is the same in every row."""
+        names, shape = map(plain_name, self._names), self._shape
+        column = next((i for i, name in enumerate(names) if re.fullmatch(pattern, name)), None)
+        if column is None:
+            return None
+        lines = (line for chunk in self._chunks() for line in chunk.splitlines())
+        rows = map(shape.dialect.split, lines)
+        rows = map(shape.open_out, rows) if any(shape.tuples) else rows
+        found = {row[column].strip() for row in rows if len(row) > column} - {
+            "",
+            self._names[column],
+        }
+        return found.pop() if len(found) == 1 else None
 
     def _logged(self) -> Iterator[Samples]:
         self._rows.people.restart()

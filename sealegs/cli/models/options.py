@@ -7,27 +7,14 @@ import os
 from pathlib import Path
 
 from sealegs.base.quiet import quiet_stderr
-from sealegs.cli.options import add_read_arguments, names, read_options_from
+from sealegs.cli.options import add_label_arguments, add_read_arguments, names, read_options_from
 from sealegs.model_export.data.options import DataOptions
 
 
 def add_data_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("data", type=Path, metavar="DATA", help="a folder of recordings and label tables")
-    add(
-        "--labels",
-        type=Path,
-        action="append",
-        default=[],
-        metavar="TABLE",
-        help="a CSV or xlsx label table, in place of those in the folder; may be repeated",
-    )
-    add(
-        "--threshold",
-        type=float,
-        metavar="SCORE",
-        help="the score that counts as sick (default: FMS 8, VRSQ 10, or an SSQ rise of 20)",
-    )
+    add_label_arguments(parser)
     add("--skip-unlabelled", action="store_true", help="leave out recordings that have no label")
     add(
         "--sensors",

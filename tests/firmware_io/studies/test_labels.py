@@ -1,43 +1,29 @@
 import math
+import re
 import zipfile
 from pathlib import Path
 
 import numpy as np
-import openpyxl
 import pytest
 
 from sealegs.base.errors import DataError
-from sealegs.model_export.data.labels import read_labels
-from sealegs.model_export.data.participants import find_participant, guess_participants, key_of
-from sealegs.model_export.data.questionnaires import SSQ, VRSQ
-
-SSQ_ITEMS = (
-    "General discomfort,Fatigue,Headache,Eye strain,Difficulty focusing,Increased salivation,"
-    "Sweating,Nausea,Difficulty concentrating,Fullness of head,Blurred vision,Dizzy (eyes open),"
-    "Dizzy (eyes closed),Vertigo,Stomach awareness,Burping"
-)
-VRSQ_ITEMS = (
-    "General discomfort,Fatigue,Headache,Eye strain,Difficulty focusing,Fullness of the Head,"
-    "Blurred vision,Dizziness with eyes closed,Vertigo"
-)
+from sealegs.firmware_io.studies.names import key_of
+from sealegs.firmware_io.studies.participants import Roster, guess_participants
+from sealegs.firmware_io.studies.scales import SSQ, VRSQ
+from tests.support.studies import SSQ_ITEMS, VRSQ_ITEMS, entries_of, row, write_book
 
 
 @pytest.fixture
 def table(tmp_path):
-    def read(text, threshold=None):
-        path = tmp_path / "labels.csv"
-        path.write_text(text, encoding="utf-8")
-        return read_labels(path, threshold)
+    def read(text, threshold=None, people="a b"):
+        paths = [f"{name}.csv" for name in people.split()]
+        return [e.label for e in entries_of(tmp_path, paths, {"labels.csv": text}, threshold)]
 
     return read
 
 
-def verdicts(table):
-    return [label and label.sick[0] for label in table.labels.values()]
-
-
-def row(name, *runs):
-    return ",".join([name, *(str(value) for value, count in runs for _ in range(count))]) + "\n"
+def verdicts(labels):
+    return [label and label.sick[0] for label in labels]
 
 
 def test_ssq_total_follows_kennedys_subscales():
@@ -66,6 +52,14 @@ def test_vrsq_total_and_blanks():
         "id,time,ssq\na,pre,0\na,post,30\nb,Pre,30\nb,Post,30\n",
         "id,VRSQ\na,10\nb,9.9\n",
         "id,FMS\na,8\nb,7\n",
+        "ppid,FMS_pre,FMS_post\na,7,8\nb,12,7\n",
+        "id,FMS (0-10)\na,4\nb,3\n",
+        "id,On a scale of 0 to 10 (FMS) how sick are you?\na,4\nb,0 - not at all\n",
+        "id,MISC,notes\na,4,\nb,3,tired\n",
+        "id,misc,MSSQ,vrsq\na,glasses,50,10\nb,,50,9\n",
+        "id,SSQ_N,SSQ_O,SSQ_D,SSQ_TS\na,0,0,0,20\nb,90,90,90,19\nMean,45,45,45,#DIV/0!\n",
+        "id,PreSSQ,postssq\na,0,20\nb,20,20\n",
+        f"id,{VRSQ_ITEMS}\n" + row("a", (1, 8), (4, 1)) + row("b", (1, 8), (2, 1)),
         "id,condition,pre_ssq,post_ssq\na,sick,0,0\nb,well,0,90\n",
         f"id,{VRSQ_ITEMS}\n" + row("a", ("None", 6), ("Slight", 3)) + row("b", ("None", 9)),
         f"id,{VRSQ_ITEMS}\n" + row("a", ("Slight", 8), ("", 1)) + row("b", (0, 8), ("n/a", 1)),
@@ -85,11 +79,11 @@ def test_every_kind_of_label(table, text):
 
 
 def test_threshold_moves_the_line_and_a_blank_is_no_label(table):
-    assert verdicts(table("id,vrsq\na,10\nb,20\nc,\n", threshold=15)) == [False, True, None]
+    assert verdicts(table("id,vrsq\na,10\nb,20\nc,\n", 15, "a b c")) == [False, True, None]
 
 
 def test_ratings_over_time_label_only_what_is_near(table):
-    (label,) = table("participant,time (min),fms\na,2,9\na,1,2\na,3,\n").labels.values()
+    (label,) = table("participant,time (min),fms\na,2,9\na,1,2\na,3,\n", people="a")
     seen = label.at(np.array([10, 89, 91, 180, 181]))
     np.testing.assert_array_equal(seen, [0, 0, 1, 1, np.nan])
 
@@ -100,11 +94,16 @@ def test_ratings_over_time_label_only_what_is_near(table):
         ("id,sick\na,maybe\nb,no\n", "line 2: 'maybe'"),
         ("id,sick\na,0.5\nb,0\n", "line 2: '0.5'"),
         ("id,fms\na,3\nb,21\n", "line 3: '21'"),
-        ("id,sick\na,1\nA,0\n", "lines 2 and 3"),
-        ("id,t_s,fms\na,0,1\na,0,9\n", "lines 2 and 3"),
+        ("id,sick\na,1\nA,0\n", "B2 and labels.csv B3 disagree"),
+        ("id,t_s,fms\na,0,1\na,0,9\n", "C2 and labels.csv C3 disagree"),
         ("id,time,fms\na,1,1\na,2,9\n", "seconds or minutes"),
-        (f"id,{VRSQ_ITEMS}\n" + row("a", (4, 9)), "0 to 3"),
-        (f"id,{VRSQ_ITEMS}\n" + "".join(row(f"p{i}", (1, 9)) for i in range(10)), "1 to 4"),
+        ("id,fms_1,fms_2\na,1,9\nb,0,0\n", "seconds or minutes"),
+        ("id,FMS (1-10)\na,1\nb,9\n", "starts at 1"),
+        ("ID,Start time,Name,fms\n1,today,b,9\n2,today,a,0\n", "only count the rows"),
+        ("id,badge,fms\n1,P3,9\n2,P1,0\n3,P2,0\n", "only count the rows"),
+        ("participant,subject id,fms\na,b,9\nb,a,0\n", "could each name"),
+        (f"id,{VRSQ_ITEMS}\n" + row("a", (4, 8), (0, 1)), "0 to 3"),
+        (f"id,{VRSQ_ITEMS}\n" + row("a", (1, 8), (2, 1)), "lowest_answer"),
         (f"id,{SSQ_ITEMS.removesuffix(',Burping')}\n" + row("a", (0, 15)), "SSQ item `burp`"),
     ],
 )
@@ -113,22 +112,32 @@ def test_doubtful_labels_are_refused(table, text, cause):
         table(text)
 
 
-def test_other_tables_are_not_labels(table):
-    assert table("id,age,condition\na,30,x\nb,40,y\n") is None
-    assert table("name,sick\na,1\nb,0\n") is None
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("id,age,condition\na,30,x\nb,40,y\n", "no column is sick"),
+        ("name,sick\na,1\nb,0\n", "no column is `participant`"),
+        ("id,fms_slope\na,1\nb,0\n", "`slope` is no time"),
+    ],
+)
+def test_a_table_that_is_passed_over_says_why(table, caplog, text, reason):
+    caplog.set_level("INFO", "sealegs")
+    assert table(text) == [None, None]
+    assert re.search(f"Passed over .*labels.csv: .*{reason}", caplog.text)
 
 
 def test_a_workbook_reads_like_text(tmp_path):
-    book = openpyxl.Workbook()
-    book.active.append(["Notes"])
-    sheet = book.create_sheet()
-    for cells in (["SSQ raw data"], [], ["Subject", "Pre SSQ", "Post SSQ"], [1.0, 0, 22.44]):
-        sheet.append(cells)
-    sheet.append([2, "3,74", 22.44])
-    book.save(tmp_path / "ssq.xlsx")
-    labels = read_labels(tmp_path / "ssq.xlsx")
-    assert [who for who, _ in labels.labels] == [("1",), ("2",)]
+    rows = [
+        ["SSQ raw data"],
+        [],
+        ["Subject", "Pre SSQ", "Post SSQ"],
+        [1.0, 0, 22.44],
+        [2, "3,74", 22.44],
+    ]
+    write_book(tmp_path / "ssq.xlsx", {"Notes": [["Notes"]], "Scores": rows})
+    labels = [entry.label for entry in entries_of(tmp_path, ["1.csv", "2.csv"])]
     assert verdicts(labels) == [True, False]
+    assert labels[1].source == "ssq.xlsx Scores!C5 less ssq.xlsx Scores!B5"
 
 
 @pytest.mark.parametrize("size", [10, 40 << 20])
@@ -136,7 +145,7 @@ def test_a_damaged_or_huge_workbook_is_refused(tmp_path, size):
     with zipfile.ZipFile(tmp_path / "bad.xlsx", "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("xl/workbook.xml", bytes(size))
     with pytest.raises(DataError, match="unpacks to over" if size > 10 else "Cannot read workbook"):
-        read_labels(tmp_path / "bad.xlsx")
+        entries_of(tmp_path, ["a.csv"])
 
 
 @pytest.mark.parametrize(
@@ -150,18 +159,37 @@ def test_a_damaged_or_huge_workbook_is_refused(tmp_path, size):
         ("Subject 03 trial 1.txt", "1 3", "3"),
         ("07_day_2.txt", "2 7", "7"),
         ("P41_trial_1.csv", "1 2", None),
+        ("P07_S2.csv", "2 7", "7"),
+        ("sub-02/ses-1.csv", "P01 P02", "P02"),
+        ("2026-03-01/07_head.csv", "3 7 2026", "7"),
         ("41/1.csv", "1 2", None),
         ("P100.csv", "P1 P10", None),
     ],
 )
 def test_ids_match_whole_words_of_a_path(path, ids, expected):
-    found = find_participant(Path(path), {key_of(text) for text in ids.split()})
+    (found,) = Roster(ids.split()).owners([Path(path)])
     assert found == (expected and key_of(expected))
 
 
 def test_two_ids_in_one_path_are_refused():
     with pytest.raises(DataError, match="could belong to 2 or 7"):
-        find_participant(Path("P07_S2.csv"), {("2",), ("7",)})
+        Roster(["2", "7"]).owners([Path("P07_with_P02.csv")])
+
+
+def test_one_person_may_be_spelt_several_ways():
+    roster = Roster(["1", "p1", "P01", "2.0", "P3", "S3"])
+    assert len({roster.person(text) for text in ("1", "p1", "P01", "sub-01")}) == 1
+    assert roster.person("P02") == ("2",) and roster.person("P3") != roster.person("S3")
+    assert roster.person("3") is None
+
+
+@pytest.mark.parametrize(
+    "pattern", ["exp/{p}/S00{s}/head.csv", "S{s}/0{p}.csv", "S0{p}/{s}.csv", "S0{p}_S{s}.csv"]
+)
+def test_a_session_is_not_taken_for_a_person(pattern):
+    pairs = [(p, s) for p in range(1, 7) for s in (1, 2)]
+    owners = Roster("123456").owners([Path(pattern.format(p=p, s=s)) for p, s in pairs])
+    assert owners == [(str(p),) for p, _ in pairs]
 
 
 @pytest.mark.parametrize(
@@ -174,5 +202,5 @@ def test_two_ids_in_one_path_are_refused():
     ],
 )
 def test_without_a_table_one_person_is_not_split(paths):
-    first, second, other = guess_participants([Path(path) for path in paths.split()])
+    first, second, other = map(key_of, guess_participants([Path(path) for path in paths.split()]))
     assert first == second != other

@@ -1,0 +1,1 @@
+"""A study's folder: whose each recording is, in which condition, and how they felt."""
