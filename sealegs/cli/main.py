@@ -45,7 +45,7 @@ _LIVE_COMMANDS = ("run", "record", "demo")
 _EXTRA_OF_MODULE = {
     "h5py": "train",
     "keras": "train",
-    "openpyxl": "train",
+    "openpyxl": "formats",
     "sklearn": "train",
     "tensorflow": "train",
     "scipy": "train",
