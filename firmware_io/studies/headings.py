@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Container
-from itertools import combinations
+from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from sealegs.firmware_io.delimited.cells import plain_name
@@ -76,8 +76,10 @@ def context_of(text: str, conditions: Container[str]) -> tuple[Context, list[str
         words = _without(words, *named)
         phase = phase_of(" ".join(words))  # a condition may be called Baseline
     if len(visits) == 1:
-        at = next(i for i in range(len(words)) if numbered(" ".join(words[i : i + 2]), "visit"))
-        del words[at : at + 2]
+        pairs = (" ".join(pair) for pair in pairwise(words))
+        words = _without(
+            words, next((p.replace(" ", "") for p in pairs if numbered(p, "visit")), "")
+        )
     return Context(phase, tuple(levels)), [word for word in words if word not in _PHASES]
 
 

@@ -43,7 +43,7 @@ class Entry:
     name: str = ""
     levels: dict[str, str] = field(default_factory=dict)  # by factor, as spelt
     label: Label | None = None
-    lack: str = ""  # why it has no label
+    lack: str = "its answers are blank"  # why it has no label, if it has none
     rows: list[Row] = field(default_factory=list)  # that name its file
 
 
@@ -90,23 +90,27 @@ class Matching:
             for f, level in e.levels.items()
             if level_of(level, f) in self._levels[f]
         }
-        counts, timed = Counter(entry.participant for entry in entries), dict[str, Path]()
+        counts = Counter(entry.participant for entry in entries)
+        timed: set[Answer] = set()
         for entry in entries:
-            answers = self._fitting(entry, shown, counts[entry.participant])
+            fitting = self._fitting(entry, shown, counts[entry.participant])
+            answers = self._nearest(entry, fitting)
             try:
-                entry.label = label_of(self._nearest(entry, answers), threshold)
+                entry.label = label_of(answers, threshold)
             except DataError as error:
                 raise DataError(f"For {entry.path}, {error}") from error
-            entry.levels = _agreed_levels([*entry.rows, *(a.row for a in answers)]) | entry.levels
-            if (
-                entry.label
-                and entry.label.t
-                and timed.setdefault(entry.label.source, entry.path) != entry.path
-            ):
+            entry.levels = _agreed_levels([*entry.rows, *(a.row for a in fitting)]) | entry.levels
+            own = (
+                {a for a in answers if a.t_s is not None}
+                if entry.label and entry.label.t
+                else set()
+            )
+            if own & timed:
                 raise DataError(
                     f"{entry.path} is a second recording of someone whose ratings are timed. "
                     f"{HOW_TO_NAME}"
                 )
+            timed |= own
 
     def absent(self, entries: Sequence[Entry]) -> list[str]:
         present = {entry.participant for entry in entries}
@@ -166,25 +170,17 @@ class Matching:
     def _fitting(self, entry: Entry, shown: set[str], recordings: int) -> list[Answer]:
         own = self._answers.get(entry.participant, []) if entry.participant else []
         answers = [a for a in own if a.row in entry.rows or not a.row.file]
-        entry.lack = (
-            "no listed id is in its path"
-            if not entry.participant
-            else f"no table has {'a row for it' if own else entry.name}"
-            if not answers
-            else "its answers are blank"
-        )
+        if not entry.participant:
+            entry.lack = "no listed id is in its path"
+        elif not answers:
+            entry.lack = f"no table has {'a row for it' if own else entry.name}"
         for factor in FACTORS:
             level = level_of(entry.levels.get(factor, ""), factor)
             given = {a.levels[factor] for a in answers if factor in a.levels and not a.row.file}
             is_group = factor == "condition" and self._has_groups
-            is_free = factor not in shown and (is_group or recordings <= max(len(given), 1))
-            kept = [
-                a
-                for a in answers
-                if is_free
-                or (factor in a.row.levels and a.row.file)
-                or a.levels.get(factor, level) == level
-            ]
+            if factor not in shown and (is_group or recordings <= max(len(given), 1)):
+                continue  # nothing shows it, and nothing need
+            kept = [a for a in answers if _fits(a, factor, level)]
             if answers and not any(a.phase != BEFORE for a in kept) and given:
                 entry.lack = (
                     f"the tables have {entry.name} only for {factor} {', '.join(sorted(given))}"
@@ -217,10 +213,15 @@ class Matching:
         return found
 
 
+def _fits(answer: Answer, factor: str, level: str) -> bool:
+    """A row that names its file needs no more, but a column of it may still be another's."""
+    is_settled = answer.row.file and factor in answer.row.levels
+    return bool(is_settled) or answer.levels.get(factor, level) == level
+
+
 def _is_their_only_id(number: str, text: str, person: Key) -> bool:
-    return person in ((number,), ("s", number)) and key_of(text).count(number) == numbered(
-        text, "visit"
-    ).count(number)
+    is_always_marked = key_of(text).count(number) == numbered(text, "visit").count(number)
+    return is_always_marked and person in ((number,), ("s", number))
 
 
 def _agreed_levels(rows: list[Row]) -> dict[str, str]:

@@ -1,11 +1,22 @@
 """Whole folders: each recording gets its own person and label, or none, or a question."""
 
 import json
+import math
+from contextlib import suppress
+from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from sealegs.base.errors import DataError
+from sealegs.firmware_io.delimited.cells import Cells
+from sealegs.firmware_io.delimited.dialect import Dialect
 from sealegs.firmware_io.recordings.options import ReadOptions
+from sealegs.firmware_io.studies.about import About
+from sealegs.firmware_io.studies.answers import read_answers
+from sealegs.firmware_io.studies.matching import Entry, Matching, conditions_shown
+from sealegs.firmware_io.studies.sheets import Sheet
 from sealegs.firmware_io.studies.study import Survey
 from tests.support.studies import SSQ_ITEMS, entries_of, log_text, row, write_book, write_files
 
@@ -179,6 +190,39 @@ def test_a_log_that_cannot_be_read_yet_is_not_taken_for_a_table_of_ratings(tmp_p
     survey = Survey(tmp_path, ReadOptions())
     survey.entries()
     assert [path.name for path in survey.failures] == ["P1.csv"]
+
+
+WORDS = "id|fms|ssq|misc|sick|pre|post|day|S|1|2|0-10|min|t|file|condition|Vignette|?|nausea| - "
+CELLS = [
+    "",
+    "1",
+    "2",
+    "P1",
+    "9",
+    "0.5",
+    "pre",
+    "post",
+    "sick",
+    "Vignette",
+    "None",
+    "-1",
+    "P1_S2_Vignette",
+]
+
+
+@settings(max_examples=200)
+@given(st.data())
+def test_any_table_gives_labels_or_a_message(data):
+    heading = st.lists(st.sampled_from(WORDS.split("|")), min_size=1, max_size=3).map(" ".join)
+    header = ["id", *data.draw(st.lists(heading, min_size=1, max_size=4))]
+    cells = st.lists(st.sampled_from(CELLS), min_size=len(header), max_size=len(header))
+    rows = data.draw(st.lists(cells, max_size=4))
+    sheet = Sheet(Path("a.csv"), "", Cells(header, rows, [*range(len(rows))], Dialect(",")), header)
+    entries = [Entry(Path(name), Path(name)) for name in WITHIN]
+    with suppress(DataError):
+        table = read_answers(sheet, About(), conditions_shown(entries, About()))
+        Matching([table], About(), lambda *_: None).fill(entries, None)
+        assert all(math.isfinite(entry.label.score) for entry in entries if entry.label)
 
 
 def test_inspect_lists_each_label_with_its_cell(sealegs, tmp_path):
