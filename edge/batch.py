@@ -4,7 +4,7 @@ import logging
 import pickle
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from pathlib import Path
 
@@ -24,6 +24,7 @@ _CUT_SHORT = "its worker was killed, perhaps for lack of memory. Replay it alone
 
 # What replaying one file yields: remarks for the user, its hello, then batches of events.
 Item = str | Hello | list[Event] | SealegsError
+Watch = Callable[[Path, bool, Iterator[Item]], Iterator[Item]]
 
 
 def replay_files(
@@ -32,17 +33,19 @@ def replay_files(
     targets: Targets,
     pace: float | None,
     jobs: int,
+    watch: Watch | None = None,
 ) -> bool:
     """False if any file failed; the others are still replayed. `pace` is times real time.
 
     Each file comes with whether it was named. One that was only found may be no recording.
+    `watch` passes on each file's items, and sees its wearers as that file alone numbers them.
     """
     paths = [path for path, _ in files]
     greeting: Hello | None = None
     succeeded, first_wearer = True, 0
     for (path, is_named), items in zip(files, _items_by_file(paths, config, jobs), strict=True):
         started_s, next_wearer = time.monotonic(), first_wearer
-        for item in items:
+        for item in watch(path, is_named, items) if watch else items:
             if isinstance(item, str):
                 log.info(f"{path}: {item}")
             elif isinstance(item, NotARecording) and not is_named:
@@ -77,6 +80,8 @@ def _send(events: list[Event], targets: Targets, started_s: float, pace: float |
 
 
 def _relabelled(event: Event, first_wearer: int, path: Path) -> Event:
+    if isinstance(event, Hello):
+        return event
     if isinstance(event, Status) and event.device is None:
         event = event._replace(device=str(path).encode(errors="replace").decode())
     return event._replace(wearer=first_wearer + event.wearer)

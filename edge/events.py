@@ -5,7 +5,7 @@ release may append fields or add types; readers go by the names in the log's own
 """
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from io import BufferedReader
 from pathlib import Path
 from typing import Any
@@ -22,6 +22,7 @@ _MAX_EVENT_BYTES = 1 << 16
 _FLOAT_BYTES = 4
 _HELLO_MARK = b"\xa5hello"
 _JSON_HELLO = b'{"type": "hello"'
+_WALL_CLOCK = Hello._fields.index("run_start_unix_s")
 
 
 _pack_single = msgpack.Packer(use_single_float=True).pack
@@ -30,15 +31,32 @@ _array_header = msgpack.Packer().pack_array_header
 
 
 def pack_event(event: Event) -> bytes:
-    """Numbers go as float32, except `t`, which would lose its tenths after twelve days."""
+    """Numbers go as float32, except times: `t` would lose its tenths after twelve days."""
     try:
-        heading, rest = _pack_double(event[:3]), _pack_single(event[3:])
-        # Each part was packed as an array, whose header gives way to one for the whole.
-        count = len(event._fields)
-        packed: bytes = _array_header(count) + heading[1:] + rest[len(_array_header(count - 3)) :]
+        if type(event) is Hello:
+            times = b"".join(map(_pack_double, event[_WALL_CLOCK:]))
+            return _packed(event[:_WALL_CLOCK], len(event)) + times
+        return _packed(event, len(event._fields))
     except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
         raise UsageError("pack_event takes an event as a Pipeline returns it.") from error
+
+
+def _packed(values: Sequence[object], count: int) -> bytes:
+    """The first `values` of an event that has `count`."""
+    heading, rest = _pack_double(values[:3]), _pack_single(values[3:])
+    # Each part was packed as an array, whose header gives way to one for the whole.
+    packed: bytes = _array_header(count) + heading[1:] + rest[len(_array_header(len(values) - 3)) :]
     return packed
+
+
+def with_joining_mark(greeting: bytes) -> bytes:
+    """A packed `hello`, after a copy that ends at `fields`.
+
+    Serial readers find an event's start by that copy's first bytes, which include its length.
+    """
+    if greeting.startswith(_JSON_HELLO):
+        return greeting
+    return _packed(msgpack.unpackb(greeting)[:_WALL_CLOCK], _WALL_CLOCK) + greeting
 
 
 def json_line(event: dict[str, Any]) -> str:

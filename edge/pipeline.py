@@ -216,7 +216,7 @@ class Pipeline:
         return events
 
 
-def hello(model: Model, settings: Settings) -> Hello:
+def hello(model: Model, settings: Settings, run_start_unix_s: float | None = None) -> Hello:
     card = model.card
     return Hello(
         type="hello",
@@ -232,6 +232,7 @@ def hello(model: Model, settings: Settings) -> Hello:
         auc_interval=list(card.auc_interval) if card.auc_interval else None,
         update_hz=float(settings.update_hz),
         fields=FIELDS,
+        run_start_unix_s=run_start_unix_s,
     )
 
 

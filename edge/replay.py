@@ -4,12 +4,10 @@ import logging
 import weakref
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from sealegs.base.errors import SealegsError
 from sealegs.edge.config import RunConfig
 from sealegs.edge.kernels.event_schema import Event
 from sealegs.edge.model.file import Model, load_model, model_place
@@ -17,8 +15,8 @@ from sealegs.edge.pipeline import hello
 from sealegs.edge.profiles import Profiles
 from sealegs.edge.wearers import Wearers
 from sealegs.firmware_io.recordings.recording import open_recording
-from sealegs.firmware_io.recordings.session_file import SessionReader, is_session_file
-from sealegs.firmware_io.router import Carried
+from sealegs.firmware_io.recordings.session_file import recorded_settings
+from sealegs.firmware_io.router import Carried, Marked
 from sealegs.firmware_io.samples import SAMPLE, Kind, Samples
 
 log = logging.getLogger(__name__)
@@ -42,9 +40,10 @@ class Replay:
             )
         if not self.model.features.needs_position:
             recording.require_handedness()
-        self.hello = hello(self.model, self.settings)
+        self.hello = hello(self.model, self.settings, recording.run_start_unix_s)
         names = weakref.proxy(self)  # a cycle would keep each file's rows until a collection
         self.wearers = Wearers(self.model, self.settings, recording.contents, names, profiles)
+        self.wearers.hello = self.hello
 
     @property
     def device_names(self) -> Mapping[int, str]:
@@ -60,6 +59,10 @@ class Replay:
     @property
     def carried(self) -> Mapping[int, Carried]:
         return self.recording.carried
+
+    @property
+    def markers(self) -> list[Marked]:
+        return self.recording.markers
 
     def steps(self) -> Iterator[tuple[int, Samples, list[Event]]]:
         """Each block of the recording: its wearer, its samples, and the events that they gave."""
@@ -79,10 +82,8 @@ class Replay:
 
 def recorded_model(path: Path) -> Path | None:
     """The model file that a recording names, if it is one that opens."""
-    with suppress(OSError, SealegsError):
-        if path.is_file() and is_session_file(path):
-            return Path(str(SessionReader(path).settings.get("model")))
-    return None
+    model = recorded_settings(path).get("model")
+    return None if model is None else Path(str(model))
 
 
 def _has_changed(model: Model, source: str, recorded: Mapping[str, object]) -> bool:

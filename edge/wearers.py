@@ -5,18 +5,18 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Protocol
 
-from sealegs.edge.kernels.event_schema import Event
+from sealegs.edge.kernels.event_schema import Event, Hello, Marker
 from sealegs.edge.model.file import Model
 from sealegs.edge.model.interpreter import Network
 from sealegs.edge.pipeline import Pipeline, check_contents
 from sealegs.edge.profiles import Profiles
 from sealegs.edge.settings import Settings
-from sealegs.firmware_io.router import Carried
+from sealegs.firmware_io.router import Carried, Marked
 from sealegs.firmware_io.samples import Contents, Samples, without_hand_over
 
 
 class Names(Protocol):
-    """What a source calls its wearers, by number."""
+    """What a source calls its wearers, by number, and the markers that they have sent."""
 
     @property
     def device_names(self) -> Mapping[int, str]: ...
@@ -26,6 +26,9 @@ class Names(Protocol):
 
     @property
     def carried(self) -> Mapping[int, Carried]: ...
+
+    @property
+    def markers(self) -> list[Marked]: ...
 
 
 class Wearers:
@@ -40,6 +43,7 @@ class Wearers:
         check_contents(model, contents)
         self.pipelines: dict[int, Pipeline] = {}
         self.stream_start = math.nan  # the source time that all events count from
+        self.hello: Hello | None = None  # sent again with the wall-clock time of `stream_start`
         self._model, self._settings, self._contents = model, settings, contents
         self._names, self._profiles = names, profiles
         self._network = Network(model.flatbuffer, model.features)
@@ -55,14 +59,23 @@ class Wearers:
             events = _push_and_save(pipeline, samples, self._profiles)
         else:
             events = pipeline.feed(samples)
-        if math.isnan(self.stream_start):
-            self.stream_start = pipeline.stream_start
-            for other in self.pipelines.values():
-                other.stream_start = self.stream_start
+        if names.markers:
+            events += _take_markers(names.markers, wearer, pipeline, samples["t"][-1])
+        if math.isnan(self.stream_start) and not math.isnan(pipeline.stream_start):
+            events[:0] = self._start_stream(pipeline.stream_start)
         return events
 
     def warm_up(self) -> None:
         Pipeline(self._model, self._settings, network=self._network).warm_up()
+
+    def _start_stream(self, start: float) -> list[Event]:
+        self.stream_start = start
+        for pipeline in self.pipelines.values():
+            pipeline.stream_start = start
+        if self.hello is None or self.hello.run_start_unix_s is None:
+            return []
+        self.hello = self.hello._replace(t0_unix_s=self.hello.run_start_unix_s + start)
+        return [self.hello]
 
     def _named(self, wearer: int, samples: Samples) -> Pipeline:
         """Their pipeline, made if they are new, and told what the source calls them."""
@@ -97,6 +110,16 @@ class Wearers:
         if self._profiles:
             self._profiles.save(pipeline, is_leaving=True)
         return events
+
+
+def _take_markers(
+    waiting: list[Marked], wearer: int, pipeline: Pipeline, until_t: float
+) -> list[Event]:
+    due = [marked for marked in waiting if marked.wearer == wearer and marked.t <= until_t]
+    waiting[:] = [marked for marked in waiting if marked not in due]
+    if due and math.isnan(pipeline.stream_start):
+        pipeline.stream_start = due[0].t
+    return [Marker("marker", wearer, t - pipeline.stream_start, text) for _, t, text in due]
 
 
 def _push_and_save(pipeline: Pipeline, samples: Samples, profiles: Profiles) -> list[Event]:

@@ -65,6 +65,14 @@ class Carried(NamedTuple):
     unix_offset_s: float  # from this run's clock
 
 
+class Marked(NamedTuple):
+    """An app's marker. Text cannot be a sample, so it waits beside its message's samples."""
+
+    wearer: int
+    t: float
+    text: str
+
+
 class Router:
     """All trackers are on one wearer, whom the first app joins. Other apps get their own."""
 
@@ -79,6 +87,7 @@ class Router:
         self.device_names: dict[int, str] = {}
         self.participants = {0: participant} if participant else {}
         self.carried: dict[int, Carried] = {}
+        self.markers: list[Marked] = []  # whoever sends them on takes them out
         self.headset_of: dict[int, Headset] = {}
         self.losses = Losses(is_quiet=True)
         self.is_understood = False  # the last message
@@ -187,6 +196,10 @@ class Router:
         if message.has_notice and is_news(headset, arrival):
             self._note_wearer(headset, arrival, t, is_first=silent_s == math.inf)
             before = message.ratings | before
+            if message.marker:
+                self.markers.append(Marked(headset.wearer, t, message.marker))
+                if headset.is_tracked:  # so that a tick carries it, if nothing else is left
+                    kinds &= ~self._tracked_kinds
         if message.notice is not None:
             self.acks.append((arrival.origin, headset.wearer, message.notice))
         if not (kinds or before or message.is_damaged):

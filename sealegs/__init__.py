@@ -7,7 +7,16 @@ from sealegs.base.errors import DataError, ModelError, SealegsError, TrackerErro
 
 if TYPE_CHECKING:
     from sealegs.edge.events import pack_event, read_events
-    from sealegs.edge.kernels.event_schema import Alert, Ask, Estimate, Event, Hello, Status, Trial
+    from sealegs.edge.kernels.event_schema import (
+        Alert,
+        Ask,
+        Estimate,
+        Event,
+        Hello,
+        Marker,
+        Status,
+        Trial,
+    )
     from sealegs.edge.model.features import Features
     from sealegs.edge.model.file import Card, Model, load_model
     from sealegs.edge.pipeline import Pipeline
@@ -32,6 +41,7 @@ __all__ = [
     "Features",
     "Hello",
     "Kind",
+    "Marker",
     "Model",
     "ModelError",
     "Pipeline",

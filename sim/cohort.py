@@ -1,6 +1,5 @@
 """Data sets with a known answer: simulated people, or real recordings with sway planted in them."""
 
-import csv
 import json
 import logging
 from collections.abc import Sequence
@@ -17,6 +16,7 @@ from sealegs.firmware_io.recordings.options import ReadOptions
 from sealegs.firmware_io.recordings.plain_table import write_plain
 from sealegs.firmware_io.recordings.recording import Recording, open_recording
 from sealegs.firmware_io.samples import Contents, Samples, make_samples, merge, pose_kind
+from sealegs.pages.spreadsheet import write_csv
 from sealegs.sim.wearer import LEVER_M, lean_offsets, sickness_sway, simulate_wearer
 
 log = logging.getLogger(__name__)
@@ -123,8 +123,7 @@ def _peaks(people: int, rng: np.random.Generator) -> Floats:
 def _describe(
     folder: Path, header: Sequence[str], rows: Sequence[Sequence[object]], data: str, design: Design
 ) -> None:
-    with (folder / "labels.csv").open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file).writerows([header, *rows])
+    write_csv(folder / "labels.csv", header, rows, public=True)
     kind = "rhythm only, " if design.rhythm_only else ""
     about = json.dumps(f"{data} ({kind}effect {design.effect:g}, seed {design.seed})")
     (folder / "dataset.toml").write_text(f"data = {about}\nsimulated = true\n", encoding="utf-8")

@@ -39,7 +39,7 @@ class _Game:
         self._now_s, self._answer_s, self._is_second_visit = 0.0, math.inf, False
         self._exit_rating_s: float = _SECOND_VISIT_S - 10
 
-    def open(self, listeners: Listeners) -> None:
+    def open(self, listeners: Listeners, run_start_unix_s: float) -> None:
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         self._socket.connect(parse_socket(listeners.urls[0]).where)
         self._socket.setblocking(False)

@@ -73,6 +73,9 @@ class Hello(NamedTuple):
     auc_interval: list[float] | None
     update_hz: float
     fields: dict[str, list[str]]
+    # Only a live run and its recording know these.
+    run_start_unix_s: float | None = None
+    t0_unix_s: float | None = None  # when `t` was 0; `hello` comes again once that is known
 
 
 class Estimate(NamedTuple):
@@ -154,7 +157,16 @@ class Ask(NamedTuple):
     risk: Annotated[float, Slot("the risk without that rating")]
 
 
-Event = Hello | Estimate | Trial | Alert | Status | Ask
+class Marker(NamedTuple):
+    """An app's own note of a moment. It does not pass through the engine."""
+
+    type: str
+    wearer: int
+    t: float
+    text: str
+
+
+Event = Hello | Estimate | Trial | Alert | Status | Ask | Marker
 
 
 @dataclass(frozen=True)

@@ -52,8 +52,8 @@ class Sources:
 class Consumer(Protocol):
     due_s: float  # when it next wants input promptly, on the entries' clock
 
-    def open(self, listeners: Listeners) -> None:
-        """Called once every source is up."""
+    def open(self, listeners: Listeners, run_start_unix_s: float) -> None:
+        """Called once every source is up, which is when the entries' clock reads 0."""
 
     def take(self, entry: Entry, peer: Peer | None) -> None: ...
 
@@ -106,24 +106,24 @@ class LiveLoop:
             signal.signal(signal.SIGTERM, self._on_signal)
             if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
                 signal.signal(signal.SIGHUP, self._on_signal)
+            self._started_s, run_start_unix_s = time.monotonic(), time.time()
             for consumer in self._consumers:
-                consumer.open(self._listeners)
+                consumer.open(self._listeners, run_start_unix_s)
                 stack.enter_context(closing(consumer))
             for url in self._listeners.urls:
                 log.info(f"Listening for apps on {url}")
             self._keyboard.invite()
             self._notifier.send("READY=1")
-            self._started_s = time.monotonic()
             if resumed := state_file and state_file.load():
                 self._deliver((EntryKind.RESUME, self._clock(), 0, resumed), None)
-            self._loop(duration_s)
+            self._loop(self._clock() + duration_s)
             self._deliver((EntryKind.HANG_UP, self._clock(), 0, b""), None)
             self._notifier.send("STOPPING=1")
 
-    def _loop(self, duration_s: float) -> None:
+    def _loop(self, end_s: float) -> None:
         clock, ms_per_s = self._clock, 1000 / self._time_scale
         now_s = tend_s = awake_s = clock()
-        while now_s < duration_s and not self._stopping:
+        while now_s < end_s and not self._stopping:
             if now_s >= tend_s:
                 self._tend(now_s)
                 tend_s = now_s + 0.9 * TICK_S  # so that it shares a wake-up with the next read

@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 import msgpack
 
 from sealegs.edge.events import pack_event
-from sealegs.edge.kernels.event_schema import Event, Status
+from sealegs.edge.kernels.event_schema import Event, Hello, Status
 from sealegs.edge.live.loop import Sources
 from sealegs.edge.live.state_file import StateFile
 from sealegs.edge.model.file import Model
@@ -50,7 +50,8 @@ class Publisher:
         self._latencies_s: deque[float] = deque(maxlen=_LATENCY_EVENTS)
         self._wearers.warm_up()
 
-    def open(self, listeners: Listeners) -> None:
+    def open(self, listeners: Listeners, run_start_unix_s: float) -> None:
+        self._hello = self._wearers.hello = self._hello._replace(run_start_unix_s=run_start_unix_s)
         self._router.losses = listeners.losses
         self._targets.open(self._hello)
 
@@ -122,6 +123,9 @@ class Publisher:
         for i, event in enumerate(events):
             if type(event) is Status:
                 events[i] = self._with_counters(event)
+            elif type(event) is Hello:
+                self._hello = event
+                self._targets.greet_with(event)
         if headset := self._router.headset_of.get(wearer):
             for peer in filter(None, map(self._peers.get, headset.listeners())):
                 self._targets.unsent += sum(not peer.reply(pack_event(event)) for event in events)

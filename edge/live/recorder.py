@@ -51,11 +51,12 @@ class Recorder:
         self._writer: SessionWriter | None = None
         self._flushed_s = 0.0
 
-    def open(self, listeners: Listeners) -> None:
+    def open(self, listeners: Listeners, run_start_unix_s: float | None = None) -> None:
         if self._limit_bytes < 1000:
             self._give_up("its folder has reached the size limit")
         else:
-            self._writer = SessionWriter(self._path, self._header, self._limit_bytes)
+            header = self._header | {"run_start_unix_s": run_start_unix_s}
+            self._writer = SessionWriter(self._path, header, self._limit_bytes)
             log.info(f"Recording to {self._path}")
 
     def take(self, entry: Entry, peer: Peer | None) -> None:

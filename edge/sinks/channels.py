@@ -12,6 +12,7 @@ from typing import Protocol
 
 from sealegs.base.errors import UsageError
 from sealegs.base.nonblocking import BackgroundWriter, Outbox
+from sealegs.edge.events import with_joining_mark
 from sealegs.firmware_io.sockets import SocketAddress
 
 log = logging.getLogger(__name__)
@@ -29,6 +30,10 @@ class Channel(Protocol):
 
     def tend(self) -> None:
         """Called often in a live run."""
+        return
+
+    def greet_with(self, greeting: bytes) -> None:
+        """Replace the greeting, where it is repeated."""
         return
 
     def close(self) -> None: ...
@@ -104,8 +109,11 @@ class SerialChannel(PipeChannel):
     """A live run's serial port. The repeated greeting marks where an event starts."""
 
     def __init__(self, fd: int, greeting: bytes) -> None:
-        super().__init__(fd, greeting, vital=False)
-        self._greeting, self._greeted_s = greeting, time.monotonic()
+        self._greeting, self._greeted_s = with_joining_mark(greeting), time.monotonic()
+        super().__init__(fd, self._greeting, vital=False)
+
+    def greet_with(self, greeting: bytes) -> None:
+        self._greeting = with_joining_mark(greeting)
 
     def tend(self) -> None:
         super().tend()
@@ -133,6 +141,9 @@ class TcpChannel(Channel):
     def close(self) -> None:
         _drain(self._outbox)
         self._socket.close()
+
+    def greet_with(self, greeting: bytes) -> None:
+        self._greeting = greeting
 
     def _connect(self) -> None:
         self._tried_s = time.monotonic()
@@ -170,6 +181,9 @@ class UdpChannel(Channel):
 
     def close(self) -> None:
         self._socket.close()
+
+    def greet_with(self, greeting: bytes) -> None:
+        self._greeting = greeting
 
     def _greet(self) -> None:
         self._greeted_s = time.monotonic()

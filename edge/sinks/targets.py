@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from sealegs.base.errors import SealegsError, UsageError
 from sealegs.base.writing import Output, open_stream, stream_output
 from sealegs.edge.config import RunConfig
-from sealegs.edge.events import json_line, pack_event
+from sealegs.edge.events import json_line, pack_event, with_joining_mark
 from sealegs.edge.kernels.event_schema import Event, Hello
 from sealegs.edge.sinks.channels import (
     Channel,
@@ -37,10 +37,12 @@ class Targets:
     """Checks the targets in `config.emit` when made, and touches none of them until `open`.
 
     With no target, events go to standard output: as text if that is a terminal or `readable` is
-    set, and otherwise as msgpack.
+    set, and otherwise as msgpack. If they are `optional`, they then go nowhere.
     """
 
-    def __init__(self, config: RunConfig, *, live: bool, readable: bool = False) -> None:
+    def __init__(
+        self, config: RunConfig, *, live: bool, readable: bool = False, optional: bool = False
+    ) -> None:
         targets, as_json = config.emit, config.as_json
         self.unsent = 0
         self.files: list[Output] = []  # for the caller to check with its other outputs
@@ -50,7 +52,7 @@ class Targets:
         self._view: TerminalView | None = None
         self._openers: dict[str, tuple[Encode, Opener]] = {}
         watched = sys.stdout.isatty()
-        targets = [*targets, "-"] if not targets or (watched and live) else targets
+        targets = [*targets, "-"] if not (targets or optional) or (watched and live) else targets
         # Ports and sockets open first, since they may fail, and no file is to be replaced then.
         for target in sorted(dict.fromkeys(targets), key=lambda target: "://" not in target):
             if target == "-" and (watched or (readable and not config.emit)) and not as_json:
@@ -64,6 +66,11 @@ class Targets:
     def open(self, hello: Hello) -> None:
         for target, (encode, opener) in self._openers.items():
             self._channels[target] = encode, opener(encode(hello))
+
+    def greet_with(self, hello: Hello) -> None:
+        """What listeners who join from now on get first."""
+        for encode, channel in self._channels.values():
+            channel.greet_with(encode(hello))
 
     def send(self, events: Sequence[Event]) -> None:
         for target, (encode, channel) in self._channels.items():
@@ -129,7 +136,9 @@ class Targets:
         with open_port(device, baud) as port:
             fd = os.dup(port.fileno())
         os.set_blocking(fd, not self._live)
-        return SerialChannel(fd, greeting) if self._live else WaitingChannel(fd, greeting)
+        if self._live:
+            return SerialChannel(fd, greeting)
+        return WaitingChannel(fd, with_joining_mark(greeting))
 
 
 def _parse_serial(url: str) -> tuple[str, int]:

@@ -41,6 +41,8 @@ class TerminalView:
         return "\n" if self._bottom_line else ""
 
     def _hello(self, event: dict[str, Any]) -> str:
+        if (t0_unix_s := event.get("t0_unix_s")) is not None:
+            return f"times count from Unix time {t0_unix_s:.3f}"
         score = "never scored" if event["auc"] is None else f"held-out AUC {event['auc']:.2f}"
         if event["demo_only"]:
             score = "trained on simulated people, for the demo only"
@@ -67,6 +69,9 @@ class TerminalView:
 
     def _ask(self, event: dict[str, Any]) -> str:
         return "ASK: a rating from the wearer would help now"
+
+    def _marker(self, event: dict[str, Any]) -> str:
+        return f"marker: {event['text']}"
 
     def _status(self, event: dict[str, Any]) -> str:
         state = event["state"].replace("_", " ")

@@ -50,7 +50,8 @@ class Message:
     ratings: Parts
     participant: str
     new_wearer: bool
-    has_notice: bool  # any of those three
+    marker: str
+    has_notice: bool  # any of those four
     notice: int | None  # the app's number for that, if it wants an `ack`
     remarks: list[str]  # on each key that was left out
     is_damaged: bool  # a known key had a bad value
@@ -70,7 +71,7 @@ class Arrival:
         return bool(self.kinds or self.message.signals)
 
 
-may_hold_notice = re.compile(b"report|mssq|new_wearer|participant|pause").search
+may_hold_notice = re.compile(b"report|mssq|new_wearer|participant|pause|marker").search
 
 
 class MessageReader:
@@ -125,6 +126,7 @@ def _parse(rest: bytes) -> Message:
     signals: Parts = {Kind.PAUSE: float(fields["pause"])} if "pause" in fields else {}
     ratings: Parts = {kind: fields[key] for key, kind in _RATINGS if key in fields}
     participant, new_wearer = fields.get("participant", ""), fields.get("new_wearer", False)
+    marker = fields.get("marker", "")
     return Message(
         device=fields.get("device", ""),
         session=fields.get("session"),
@@ -133,7 +135,8 @@ def _parse(rest: bytes) -> Message:
         ratings=ratings,
         participant=participant,
         new_wearer=new_wearer,
-        has_notice=bool(ratings or participant or new_wearer),
+        marker=marker,
+        has_notice=bool(ratings or participant or new_wearer or marker),
         notice=fields.get("notice"),
         remarks=remarks,
         is_damaged=bool(bad),
@@ -151,6 +154,12 @@ def _name(value: Any) -> str:
     if not (type(value) is int or is_name(value)):
         raise MessageError(f"must be {NAME_RULE}")
     return str(value).strip()
+
+
+def _marker(value: Any) -> str:
+    if type(value) not in (str, int):
+        raise MessageError("must be text or a whole number")
+    return str(value).rstrip("\0")  # as a C program may send it
 
 
 def _flag(value: Any) -> bool:
@@ -183,6 +192,7 @@ def _left_by_kernel(_: Any, wanted: str) -> NoReturn:
 
 _CHECKS: dict[str, Callable[[Any], Any]] = {
     "axes": _axes,
+    "marker": _marker,
     "mssq": partial(_rating, highest=MAX_MSSQ),
     "report": partial(_rating, highest=MAX_FMS),
     **dict.fromkeys(("device", "participant"), _name),

@@ -1,4 +1,4 @@
-"""Counts each report, MSSQ and change of wearer once, however often and late it arrives."""
+"""Counts each report, MSSQ, marker and change of wearer once, however often and late it comes."""
 
 import math
 import zlib
@@ -23,7 +23,7 @@ def is_news(headset: Headset, arrival: Arrival) -> bool:
             return False
     if message.notice is not None:
         mark, until_s = f"{message.session} {message.notice}", math.inf
-    elif t is not None and (message.new_wearer or Kind.REPORT in message.ratings):
+    elif t is not None and (message.new_wearer or message.marker or Kind.REPORT in message.ratings):
         mark, until_s = str(zlib.crc32(arrival.data)), arrival_s + _LATEST_S
     else:  # saying it again changes nothing, or there is no telling a copy
         return True

@@ -14,7 +14,7 @@ from sealegs.firmware_io.recordings.capture import Capture, sniff_capture
 from sealegs.firmware_io.recordings.folders import no_recordings_in, recordings_in
 from sealegs.firmware_io.recordings.options import ReadOptions
 from sealegs.firmware_io.recordings.session_file import SessionReader, is_session_file
-from sealegs.firmware_io.router import Carried
+from sealegs.firmware_io.router import Carried, Marked
 from sealegs.firmware_io.samples import SAMPLE, Block, Kind, Samples, without_hand_over
 
 if TYPE_CHECKING:
@@ -31,6 +31,9 @@ class Recording:
         self.contents = source.contents
         # Those of the live run that made it, if one did.
         self.settings: dict[str, Any] = source.settings if isinstance(source, SessionReader) else {}
+        self.run_start_unix_s = (
+            source.run_start_unix_s if isinstance(source, SessionReader) else None
+        )
 
     def blocks(self) -> Iterator[Block]:
         """Streams the file as (wearer, samples). A block is only valid until the next is taken."""
@@ -81,6 +84,11 @@ class Recording:
     def carried(self) -> Mapping[int, Carried]:
         """The wearers that the live run took over from the one before it."""
         return self._source.router.carried if isinstance(self._source, SessionReader) else {}
+
+    @property
+    def markers(self) -> list[Marked]:
+        """Those that apps had sent by the block that was last taken."""
+        return self._source.router.markers if isinstance(self._source, SessionReader) else []
 
 
 def open_recording(

@@ -3,14 +3,16 @@
 The file is a msgpack stream: ["sealegs-recording", version, header], then one array an `Entry`.
 """
 
+import math
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 import msgpack
 
 from sealegs.base.conventions import is_name
-from sealegs.base.errors import DataError, UsageError
+from sealegs.base.errors import DataError, SealegsError, UsageError
 from sealegs.base.nonblocking import BackgroundWriter
 from sealegs.base.packed import DAMAGE, whole_objects
 from sealegs.base.writing import open_stream
@@ -65,6 +67,8 @@ class SessionReader:
             self._trackers = [parse_tracker(url) for url in header["trackers"]]
             self._has_app = bool(header["has_app"])
             self.settings: dict[str, Any] = dict(header["settings"])
+            start = header.get("run_start_unix_s")
+            self.run_start_unix_s = start if type(start) is float and math.isfinite(start) else None
             self.router = self._new_router()
         except (StopIteration, UsageError, AttributeError, *DAMAGE) as error:
             raise DataError(f"{path} is cut off or damaged in its header. Record again.") from error
@@ -101,6 +105,14 @@ class SessionReader:
 def _own_zeros(entry: list[Any]) -> int:
     """An entry without data ends in that length."""
     return bool(entry) and entry[0] in (EntryKind.TICK, EntryKind.NEW_WEARER, EntryKind.HANG_UP)
+
+
+def recorded_settings(path: Path) -> dict[str, Any]:
+    """Those of the live run that made a file, if one did and the file opens."""
+    with suppress(OSError, SealegsError):
+        if path.is_file() and is_session_file(path):
+            return SessionReader(path).settings
+    return {}
 
 
 def is_session_file(path: Path) -> bool:

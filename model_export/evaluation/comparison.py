@@ -2,10 +2,11 @@
 
 import hashlib
 import logging
+import re
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,7 +15,7 @@ from sealegs.base.arrays import Floats
 from sealegs.base.errors import DataError
 from sealegs.base.writing import writing
 from sealegs.edge.model.file import Model
-from sealegs.model_export.data.datasets import Dataset
+from sealegs.model_export.data.datasets import Dataset, LabelledRecording
 from sealegs.model_export.data.examples import Examples, cut_examples
 from sealegs.model_export.data.folds import FOLDS, Fold, make_folds, require_both_classes
 from sealegs.model_export.evaluation.calibration import (
@@ -61,10 +62,17 @@ class Result:
         }
 
 
+class Window(NamedTuple):
+    participant: str
+    file: str | None  # None where the person has several, since examples do not say which
+    end_s: float
+
+
 @dataclass(frozen=True)
 class Evaluation:
     about: dict[str, Any]
     results: dict[str, dict[str, Result]]  # by split, then by model
+    windows: list[Window]  # in the order of each result's predictions
 
     def summary(self) -> dict[str, Any]:
         splits = {
@@ -115,7 +123,7 @@ def compare(dataset: Dataset, plan: Plan) -> Evaluation:
         for split, own in folds.items():
             results[split][name] = _result([fits.pop(0) for _ in own], own, examples)
     about = _about(dataset, examples) | {"seed": plan.seed, "max_epochs": plan.max_epochs}
-    return Evaluation(about, results)
+    return Evaluation(about, results, _windows(examples))
 
 
 def score_file(model: Model, dataset: Dataset) -> Evaluation:
@@ -141,7 +149,9 @@ def score_file(model: Model, dataset: Dataset) -> Evaluation:
     about = _about(dataset, replace(examples, sick=sick, person=person))
     result = Result(predictions, score(predictions), p_sick, [])
     about |= {"checked_against_training_data": bool(trained_on)}
-    return Evaluation(about, {"participant": {model.card.name: result}})
+    windows = _windows(examples)
+    results = {"participant": {model.card.name: result}}
+    return Evaluation(about, results, [windows[index] for index in unseen])
 
 
 def with_score(model: Model, evaluation: Evaluation) -> Model:
@@ -193,6 +203,18 @@ def _differences(results: dict[str, Result]) -> dict[str, Any]:
                 "p_values": {key: paired_p_value(ours[key], theirs[key]) for key in ours},
             }
     return differences
+
+
+def _windows(examples: Examples) -> list[Window]:
+    names = [_name_of(entries[0]) for entries in examples.participants]
+    files = [None if entries[1:] else str(entries[0].path) for entries in examples.participants]
+    pairs = zip(examples.person.tolist(), examples.t.tolist(), strict=True)
+    return [Window(names[person], files[person], end_s) for person, end_s in pairs]
+
+
+def _name_of(entry: LabelledRecording) -> str:
+    """An id's words and numbers run together, unless two numbers would become one."""
+    return re.sub(r"(?<=\D) | (?=\D)", "", " ".join(entry.participant))
 
 
 def _about(dataset: Dataset, examples: Examples) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""An evaluation as tables for a terminal, and as a page with charts."""
+"""An evaluation as tables for a terminal, as a page with charts, and window by window."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -9,11 +9,13 @@ from sklearn.metrics import roc_curve
 
 from sealegs.base.arrays import Floats
 from sealegs.model_export.evaluation.calibration import reliability
-from sealegs.model_export.evaluation.comparison import Evaluation, Result
+from sealegs.model_export.evaluation.comparison import Evaluation, Result, Window
 from sealegs.model_export.evaluation.scores import METRICS
 from sealegs.pages import html
 from sealegs.pages.charts import COLOURS, Axis, Mark, chart, dots, line
 from sealegs.pages.html import Html
+from sealegs.pages.spreadsheet import write_csv
+from sealegs.pages.svg_files import write_charts
 from sealegs.pages.text import UNKNOWN, markdown
 
 _HEADINGS = ("Precision", "Recall", "F1", "ROC AUC", "Accuracy")
@@ -40,7 +42,23 @@ def as_markdown(summary: dict[str, Any]) -> str:
     return "\n\n".join(parts)
 
 
-def write_report(path: Path, evaluation: Evaluation) -> None:
+def write_predictions(path: Path, evaluation: Evaluation) -> None:
+    """A row for each window under each split and model."""
+
+    def rows() -> Iterator[tuple[object, ...]]:
+        for split, results in evaluation.results.items():
+            for name, result in results.items():
+                held_out = result.predictions
+                arrays = held_out.fold + 1, held_out.sick, held_out.probability, result.calibrated
+                columns = zip(evaluation.windows, *(a.tolist() for a in arrays), strict=True)
+                for number, (window, *values) in enumerate(columns, 1):
+                    yield split, name, number, *window, *values
+
+    header = ["split", "model", "window", *Window._fields, "fold", "sick", "probability", "p_sick"]
+    write_csv(path, header, rows())
+
+
+def write_report(page: Path | None, svg_folder: Path | None, evaluation: Evaluation) -> None:
     summary = evaluation.summary()
     parts = [html.notice(_SIMULATED)] if summary["simulated"] else []
     for split, results in evaluation.results.items():
@@ -51,7 +69,10 @@ def write_report(path: Path, evaluation: Evaluation) -> None:
         parts.append(html.section(scores.title, *body))
     if summary["credit"]:
         parts.append(html.paragraph(f"Data: {summary['credit']}"))
-    html.write_page(path, "Model evaluation", _subtitle(summary), *parts)
+    if page:
+        html.write_page(page, "Model evaluation", _subtitle(summary), *parts)
+    if svg_folder:
+        write_charts(svg_folder, parts)
 
 
 def with_interval(score: dict[str, Any]) -> str:

@@ -11,6 +11,7 @@ from sealegs.edge.config import RunConfig
 from sealegs.edge.settings import TEXT_SETTINGS, Settings
 from sealegs.firmware_io.recordings.options import CHOICES, ReadOptions, flag
 
+_OUTPUT_ARGUMENTS = ("output", "folder", "summary", "predictions", "svg")
 _READ_HELP = {
     "axes": "whose axes the poses use (flock is also Polhemus)",
     "units": "unit of positions",
@@ -90,6 +91,10 @@ def add_output_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_svg_argument(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--svg", type=Path, metavar="FOLDER", help="also save each chart here")
+
+
 def add_pipeline_arguments(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("pipeline")
     group.add_argument("--model", help="a model file, or a shipped one: default (head) or demo")
@@ -167,8 +172,8 @@ def run_config(args: argparse.Namespace) -> RunConfig:
 def check_files(
     args: argparse.Namespace, outputs: Iterable[Output], more_inputs: Iterable[Path] = ()
 ) -> None:
-    """Every file on the command line counts as an input, apart from those given to -o."""
-    named = [value for name, value in vars(args).items() if name not in ("output", "folder")]
+    """Every file on the command line counts as an input, apart from those that name outputs."""
+    named = [value for name, value in vars(args).items() if name not in _OUTPUT_ARGUMENTS]
     words = [word for value in named for word in (value if isinstance(value, list) else [value])]
     inputs = [word for word in words if isinstance(word, Path)]
     model = vars(args).get("model")

@@ -17,12 +17,27 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from sealegs.base.arrays import Floats
-from sealegs.pages.html import Html, tag
+from sealegs.pages.html import Drawing, Html, tag
 
 COLOURS = ("blue", "orange", "green", "purple", "red", "grey")
 _FULL_WIDTH, _HALF_WIDTH = 1040, 506
 _LEFT, _RIGHT, _TOP, _BOTTOM, _LABEL = 56, 18, 8, 22, 16  # margins, in pixels
 _CLOCK_STEPS_S = (1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200)
+_NARROW_TICKS = 5  # that fit across a phone
+_PEN = {
+    "fill": "none",
+    "stroke": "currentColor",
+    "stroke_linecap": "round",
+    "stroke_linejoin": "round",
+}
+_LOOKS: dict[str, Mapping[str, object]] = {
+    "line": {**_PEN, "stroke_width": 1.7},
+    "line dashed": {**_PEN, "stroke_width": 1.2, "stroke_dasharray": "4 4"},
+    "dots": {**_PEN, "stroke_width": 5},
+    "band": {"fill": "currentColor", "opacity": 0.18},
+    "spans": {"fill": "currentColor", "opacity": 0.18},
+    "bars": {"fill": "currentColor", "opacity": 0.8},
+}
 
 
 @dataclass(frozen=True)
@@ -90,14 +105,24 @@ def chart(
     floor = height - _BOTTOM - (_LABEL if x.label else 0)
     across = _Scale(x, [mark.x for mark in marks], _LEFT, width - _RIGHT)
     up = _Scale(y, [mark.y for mark in marks], floor, _TOP)
-    drawn, legend = [], []
+    drawing = Drawing(title, width, height, _frame(across, up), [])
     for index, mark in enumerate(marks):
         classes = f"{mark.style} {mark.colour or COLOURS[index % len(COLOURS)]}"
-        drawn.append(tag("path", d=_path(mark, across, up), class_=classes))
+        look = {"class_": classes, **_LOOKS[mark.style]}
+        drawing.elements.append(tag("path", d=_path(mark, across, up), **look))
         if mark.label:
-            legend.append(tag("span", tag("i", class_=classes), mark.label))
-    box = f"0 0 {width} {height}"
-    svg = tag("svg", *_frame(across, up), *drawn, viewBox=box, role="img", aria_label=title)
+            drawing.legend.append((mark.label, look))
+    svg = tag(
+        "svg",
+        *drawing.elements,
+        viewBox=f"0 0 {width} {height}",
+        preserveAspectRatio="none",  # a narrow page keeps the height
+        style=f"--width:{width}px;--height:{height}px",
+        role="img",
+        aria_label=title,
+    )
+    svg.drawings = (drawing,)
+    legend = (tag("span", tag("i", class_=look["class_"]), label) for label, look in drawing.legend)
     return tag("figure", tag("figcaption", tag("b", title), *legend), svg)
 
 
@@ -154,17 +179,19 @@ def _frame(across: _Scale, up: _Scale) -> list[Html]:
         level = float(up.pixels(value))
         grid += f"M{across.start} {level:g}H{across.end}"
         parts.append(tag("text", text, x=_LEFT - 6, y=f"{level + 4:g}", text_anchor="end"))
-    for value, text in across.ticks().items():
+    ticks = across.ticks()
+    for index, (value, text) in enumerate(ticks.items()):
         place = float(across.pixels(value))
         grid += f"M{place:g} {up.start}v4"
-        parts.append(tag("text", text, x=place, y=up.start + 17, text_anchor="middle"))
+        kind = "minor" if index % math.ceil(len(ticks) / _NARROW_TICKS) else "major"
+        parts.append(tag("text", text, x=place, y=up.start + 17, text_anchor="middle", class_=kind))
     if across.axis.label:
         middle, below = (across.start + across.end) // 2, up.start + 17 + _LABEL
         parts.append(tag("text", across.axis.label, x=middle, y=below, text_anchor="middle"))
     if up.axis.label:
-        turned = f"translate(11 {(up.start + up.end) // 2})rotate(-90)"
-        parts.append(tag("text", up.axis.label, transform=turned, text_anchor="middle"))
-    return [tag("path", d=grid, class_="grid"), *parts]
+        turned = tag("text", up.axis.label, transform="rotate(-90)", text_anchor="middle")
+        parts.append(tag("g", turned, transform=f"translate(11 {(up.start + up.end) // 2})"))
+    return [tag("path", d=grid, class_="grid", stroke="currentColor"), *parts]
 
 
 def _path(mark: Mark, across: _Scale, up: _Scale) -> str:

@@ -10,6 +10,7 @@ Every function escapes what it is given, unless that is already `Html`:
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
 from pathlib import Path
+from typing import NamedTuple
 
 from sealegs import __version__
 from sealegs.base.writing import writing
@@ -21,6 +22,18 @@ _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
 class Html(str):
     """Markup that is safe as it stands. Never wrap a user's text in it."""
 
+    drawings: tuple["Drawing", ...] = ()  # of the charts in it
+
+
+class Drawing(NamedTuple):
+    """A chart apart from its page."""
+
+    title: str
+    width: int
+    height: int
+    elements: list[Html]
+    legend: list[tuple[str, dict[str, object]]]  # each label, with the attributes of its mark
+
 
 def tag(name: str, *children: object, **attributes: object) -> Html:
     """An element. Write `class_` for class and `text_anchor` for text-anchor."""
@@ -28,7 +41,9 @@ def tag(name: str, *children: object, **attributes: object) -> Html:
         f' {key.rstrip("_").replace("_", "-")}="{escape(str(value))}"'
         for key, value in attributes.items()
     )
-    return Html(f"<{name}{pairs}>{''.join(map(_markup, children))}</{name}>")
+    element = Html(f"<{name}{pairs}>{''.join(map(_markup, children))}</{name}>")
+    element.drawings = tuple(d for c in children if isinstance(c, Html) for d in c.drawings)
+    return element
 
 
 def section(title: str, *parts: Html) -> Html:
@@ -67,14 +82,17 @@ def facts(values: Mapping[str, object]) -> Html:
     return tag("div", tag("table", *rows, class_="facts"))
 
 
+def style_sheet() -> Html:
+    return Html(Path(__file__).with_suffix(".css").read_text(encoding="utf-8"))
+
+
 def page(title: str, subtitle: str, *parts: Html) -> str:
-    style = Html(Path(__file__).with_suffix(".css").read_text(encoding="utf-8"))
     header = tag("header", tag("h1", title), paragraph(subtitle))
     return (
         '<!doctype html><html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f'<meta http-equiv="Content-Security-Policy" content="{_POLICY}">'
-        f"{tag('title', title)}{tag('style', style)}</head>"
+        f"{tag('title', title)}{tag('style', style_sheet())}</head>"
         f"{tag('body', header, *parts, tag('footer', f'Sealegs {__version__}'))}</html>\n"
     )
 

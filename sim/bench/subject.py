@@ -22,7 +22,7 @@ class _InputKeeper:
         self._path = path
         self._entries: list[object] = []
 
-    def open(self, listeners: object) -> None:
+    def open(self, listeners: object, run_start_unix_s: float) -> None:
         pass
 
     def take(self, entry: object, peer: object) -> None:

@@ -1,12 +1,13 @@
 """The page that shows a recording or an event log at a glance."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
 from sealegs.base.arrays import Floats
-from sealegs.base.constants import MAX_FMS, TRIAL_S
+from sealegs.base.constants import MAX_FMS, SICK_FMS, TRIAL_S
 from sealegs.base.errors import DataError
 from sealegs.pages.charts import Axis, Mark, chart, clock, dots, line, spans
 from sealegs.pages.html import Html, columns, facts, notice, paragraph, section, table, tag, tiles
@@ -14,14 +15,21 @@ from sealegs.sim.report.card import card_section, model_caveats
 from sealegs.sim.report.timeline import Gathered, Timeline
 from sealegs.sim.study.analysis import study_choices
 from sealegs.sim.study.choices import Choices
+from sealegs.sim.study.findings import MSDV_MEANING
 from sealegs.sim.study.options import StudyOptions
 from sealegs.sim.study.panels import PROBABILITY, choice_chart, study_panels
 
 MAX_WEARERS_IN_FULL = 8
 _MAX_ALERT_ROWS = 6
-_MAX_WEARER_ROWS = 500
+_MAX_WEARER_ROWS = _MAX_MARKER_ROWS = 500
 _LEVEL_COLOURS = {"caution": "amber", "warning": "red"}
 _STATE_COLOURS = {"tracking": "green", "lost": "red", "warming_up": "amber", "paused": "blue"}
+_PEAKS = (
+    f"Risk is the forecast probability that the wearer would rate their sickness {SICK_FMS:g} or "
+    f"more out of {MAX_FMS:g} (FMS) in 30 s. p_sick is the network's probability, from poses "
+    "alone, that they are sick now. Dose is recent virtual motion, weighted by how much it "
+    "provokes. It drains in about a minute, and is on a scale of Sealegs's own."
+)
 
 Headline = tuple[str, object, str]
 
@@ -39,10 +47,12 @@ def report_parts(gathered: Gathered, timelines: Sequence[Timeline]) -> list[Html
         if len(gathered.timelines) > 1:
             parts.append(tag("h1", f"Wearer {_name(timeline)}"))
         axis = Axis(limits=(timeline.start_s // TRIAL_S * TRIAL_S, timeline.end_s), scale="clock")
-        choices = timeline.choices()
+        choices = timeline.choices().split_at(*gathered.thresholds)
         parts += [
             tiles(_headlines(timeline)),
+            paragraph(_PEAKS),
             section("Sickness", *_sickness(timeline, axis)),
+            *([section("Markers", *_markers(timeline))] if timeline.markers else []),
             section("Motion", *_motion(timeline, choices, axis)),
             section("Curiosity (iFEP)", *_curiosity(gathered, choices, axis)),
             section("Data quality", *_quality(timeline, axis), source),
@@ -61,7 +71,7 @@ def _overview(timelines: Sequence[Timeline]) -> Html:
         [_name(timeline), clock(timeline.start_s), *(value for _, value, _ in _headlines(timeline))]
         for timeline in timelines[:_MAX_WEARER_ROWS]
     ]
-    parts = [table(header, rows)]
+    parts = [table(header, rows), paragraph(_PEAKS)]
     if len(timelines) > MAX_WEARERS_IN_FULL:
         shown = f"The first {MAX_WEARERS_IN_FULL} of {len(timelines)} follow in full."
         parts.append(paragraph(f"{shown} Use --wearer for another."))
@@ -69,27 +79,24 @@ def _overview(timelines: Sequence[Timeline]) -> Html:
 
 
 def _headlines(timeline: Timeline) -> list[Headline]:
-    estimates, length_s = timeline.estimates(), timeline.end_s - timeline.start_s
-
     def peak(name: str) -> Headline:
-        if np.isnan(estimates[name]).all():
+        value, t = timeline.peak(name)
+        if math.isnan(value):
             return f"Peak {name}", None, "not known"
-        index = np.nanargmax(estimates[name])
-        value, t = estimates[name][index], estimates["t"][index]
         return f"Peak {name}", f"{value:.{0 if value >= 10 else 2}f}", f"at {clock(t)}"
 
-    levels = _seconds(timeline.levels.stretches(timeline.end_s))
-    tracked_s = _seconds(timeline.states.stretches(timeline.end_s)).get("tracking", 0)
-    alerted_s = sum(levels.get(level, 0) for level in _LEVEL_COLOURS)
-    raised = [t for t, level, _, _ in timeline.alerts if level != "clear"]
-    # Where no risk was known, a time of zero would read as an all-clear.
-    on_alert = clock(alerted_s) if alerted_s or np.isfinite(estimates["risk"]).any() else None
+    alerted_s, first_t = timeline.seconds_at(*_LEVEL_COLOURS), timeline.first_at(*_LEVEL_COLOURS)
+    share = timeline.tracked_share()
     return [
-        ("Length", clock(length_s), f"{tracked_s / (length_s or 1):.0%} tracked"),
+        ("Length", clock(timeline.length_s), "" if math.isnan(share) else f"{share:.0%} tracked"),
         peak("risk"),
         peak("p_sick"),
         peak("dose"),
-        ("On alert", on_alert, f"first at {clock(raised[0])}" if raised else "none raised"),
+        (
+            "On alert",
+            None if math.isnan(alerted_s) else clock(alerted_s),
+            "none raised" if math.isnan(first_t) else f"first at {clock(first_t)}",
+        ),
     ]
 
 
@@ -124,6 +131,14 @@ def _sickness(timeline: Timeline, axis: Axis) -> list[Html]:
     return parts
 
 
+def _markers(timeline: Timeline) -> list[Html]:
+    rows = [[f"{t:.3f}", text] for t, text in timeline.markers[:_MAX_MARKER_ROWS]]
+    parts = [table(["Time (s)", "Marker"], rows)]
+    if len(rows) < len(timeline.markers):
+        parts.append(paragraph(f"These are the first {len(rows)} of {len(timeline.markers)}."))
+    return parts
+
+
 def _motion(timeline: Timeline, choices: Choices, axis: Axis) -> list[Html]:
     t = choices.t - TRIAL_S / 2
     series = {
@@ -140,7 +155,8 @@ def _motion(timeline: Timeline, choices: Choices, axis: Axis) -> list[Html]:
     ]
     if not charts:
         return [paragraph("There is no motion to show.")]
-    return [columns(*charts), paragraph(f"Each point stands for {TRIAL_S:g} s. No pose is kept.")]
+    parts = [columns(*charts), paragraph(f"Each point stands for {TRIAL_S:g} s. No pose is kept.")]
+    return [*parts, paragraph(MSDV_MEANING)] if (choices.msdv > 0).any() else parts
 
 
 def _curiosity(gathered: Gathered, choices: Choices, axis: Axis) -> list[Html]:
@@ -163,7 +179,8 @@ def _quality(timeline: Timeline, axis: Axis) -> list[Html]:
         spans(starts, ends, names[state], _STATE_COLOURS.get(state, "grey"))
         for state, (starts, ends) in states.items()
     ]
-    times = {names[state].capitalize(): clock(s) for state, s in _seconds(states).items()}
+    seconds = timeline.states.seconds(timeline.end_s)
+    times = {names[state].capitalize(): clock(s) for state, s in seconds.items()}
     counts = {
         "Dropped frames": status.get("dropped"),
         "Corrupt frames": status.get("corrupt"),
@@ -175,10 +192,6 @@ def _quality(timeline: Timeline, axis: Axis) -> list[Html]:
     known = {name: value for name, value in counts.items() if value is not None}
     strip = chart("State", *marks, x=axis, y=Axis(ticks={}), height=54)
     return [strip, columns(facts(times), facts(known))]
-
-
-def _seconds(stretches: dict[str, Floats]) -> dict[str, float]:
-    return {name: float((ends - starts).sum()) for name, (starts, ends) in stretches.items()}
 
 
 def _known_lines(t: Floats, y: Floats, label: str, colour: str, dashed: bool = False) -> list[Mark]:

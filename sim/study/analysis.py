@@ -51,10 +51,18 @@ class Study:
         return np.where(self.choices.actions, self.decoding.p_action, 1 - self.decoding.p_action)
 
     @property
-    def habit_suffices(self) -> bool:
+    def lead_over_habit(self) -> float:
+        """Curiosity's, in log evidence."""
         evidence = self.log_evidence
-        curiosity = evidence["full" if self.options.decoder == "full" else "light"]
-        return curiosity < evidence["habit"] + _CLEAR_LEAD
+        return evidence["full" if self.options.decoder == "full" else "light"] - evidence["habit"]
+
+    @property
+    def habit_suffices(self) -> bool:
+        return self.lead_over_habit < _CLEAR_LEAD
+
+    @property
+    def habit_wins(self) -> bool:
+        return self.lead_over_habit <= -_CLEAR_LEAD
 
     @property
     def overshoots(self) -> int:
@@ -74,7 +82,13 @@ class Study:
 
     def warnings(self) -> list[str]:
         warnings = self.choices.imbalances()
-        if self.habit_suffices:
+        if self.habit_wins:
+            warnings.append(
+                "Habit explains these choices clearly better than curiosity does: repeating the "
+                f"last action leads by {-self.lead_over_habit:.1f} in log evidence, which is over "
+                "20 to 1. Do not read the decoded values as curiosity."
+            )
+        elif self.habit_suffices:
             warnings.append(
                 "Habit explains these choices as well as curiosity does: the evidence does not "
                 "favour curiosity by 20 to 1 over repeating the last action. Habit reads as "
@@ -83,6 +97,15 @@ class Study:
         if len(self.choices) < _SHORT_TRIALS:
             warnings.append(f"{len(self.choices)} trials show a rough trend at best, not its size.")
         return warnings
+
+    def caveats(self) -> list[str]:
+        """The warnings that set one person apart, short enough for a table."""
+        habit = "habit fits clearly better" if self.habit_wins else "habit fits as well"
+        holds = {
+            habit: self.habit_suffices,
+            "near-constant action or outcome": bool(self.choices.imbalances()),
+        }
+        return [text for text in holds if holds[text]]
 
     def series(self) -> Series:
         """Every quantity that has a value for each trial."""
@@ -124,6 +147,7 @@ class Study:
             "counts": self.choices.counts,
             "log_evidence": self.log_evidence,
             "habit_suffices": self.habit_suffices,
+            "habit_wins": self.habit_wins,
             "overshoots": self.overshoots,
             "lags": {name: _lag_summary(lagged) for name, lagged in self.lagged.items()},
             "eda_correlation": self.eda_correlations(),

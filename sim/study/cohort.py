@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -28,9 +29,13 @@ class Participant:
     ssq: float  # after less before, averaged over their runs
     ssq_class: str
     curiosity: float  # the mean of the smoothed series
-    counts: dict[str, int] | None = None  # None, like the next, when curiosity was given
+    counts: dict[str, int] | None = None  # None, like the rest, when curiosity was given
     habit_suffices: bool | None = None
     imbalanced: bool | None = None
+    habit_wins: bool | None = None
+    caveats: list[str] | None = None
+    epsilon: float | None = None
+    log_evidence: dict[str, float] | None = None  # by model
 
 
 @dataclass(frozen=True)
@@ -64,10 +69,7 @@ def read_participants(path: Path, study_runs: Callable[[list[Path]], Study]) -> 
                 study = study_runs([path.parent / files[row] for row in rows])
             except DataError as error:
                 raise DataError(f"Participant {name}: {error}") from error
-            caveats = study.habit_suffices, bool(study.choices.imbalances())
-            participants.append(
-                participant(study.smoothed[0].mean(), study.choices.counts, *caveats)
-            )
+            participants.append(participant(**_decoded(study)))
         elif curiosity is not None:
             participants.append(participant(curiosity[rows].mean()))
     return participants
@@ -89,6 +91,20 @@ def associate(participants: Sequence[Participant], seed: int) -> Association:
     freedom, cramers_v = len(table) - 1, math.sqrt(observed / sizes.sum())
     p_values = _chi_square_tail(observed, freedom), (as_extreme + 1) / (_PERMUTATIONS + 1)
     return Association(counts, observed, freedom, *p_values, cramers_v)
+
+
+def _decoded(study: Study) -> dict[str, Any]:
+    """The fields of a `Participant` that come from their choices."""
+    return {
+        "curiosity": float(study.smoothed[0].mean()),
+        "counts": study.choices.counts,
+        "habit_suffices": study.habit_suffices,
+        "imbalanced": bool(study.choices.imbalances()),
+        "habit_wins": study.habit_wins,
+        "caveats": study.caveats(),
+        "epsilon": study.epsilon,
+        "log_evidence": study.log_evidence,
+    }
 
 
 def _chi_square(positives: Bits, sizes: Bits) -> Floats:

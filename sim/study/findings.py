@@ -1,6 +1,7 @@
 """A study's findings in words and tables, the same for the terminal and for a page."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -12,6 +13,11 @@ from sealegs.sim.study.eda import correlation
 
 Table = tuple[list[str], list[list[object]]]  # a header and rows
 
+MSDV_MEANING = (
+    "MSDV, the motion sickness dose value, is the square root of the time integral of squared "
+    f"virtual acceleration over one trial of {TRIAL_S:g} s. It has no frequency weighting, so it "
+    "is not the MSDV of ISO 2631-1, and that standard's limits do not apply to it."
+)
 _MODEL_NAMES = {
     "light": "curiosity, light filter",
     "full": "curiosity, full filter",
@@ -58,27 +64,37 @@ def findings(study: Study) -> dict[str, str]:
     return found
 
 
-def evidence_table(study: Study) -> Table:
-    habit = study.log_evidence["habit"]
-    ranked = sorted(study.log_evidence.items(), key=lambda item: -item[1])
+def evidence_table(log_evidence: Mapping[str, float]) -> Table:
+    habit = log_evidence["habit"]
+    ranked = sorted(log_evidence.items(), key=lambda item: -item[1])
     header = ["Model", "Log evidence", "Over habit"]
     return header, [[_MODEL_NAMES[name], f"{e:.1f}", f"{e - habit:+.1f}"] for name, e in ranked]
 
 
+def group_evidence_table(participants: Sequence[Participant]) -> Table:
+    """Summed over the participants, with how many of them each model fits best."""
+    each = [person.log_evidence for person in participants if person.log_evidence]
+    header, rows = evidence_table({name: sum(own[name] for own in each) for name in each[0]})
+    wins = Counter(_best_model(own) for own in each)
+    return [*header, "Best for"], [[*row, wins[str(row[0])]] for row in rows]
+
+
 def participant_table(participants: Sequence[Participant]) -> Table:
-    header = ["Participant", "SSQ", "Class", "Curiosity", "Rest/accelerate", "Well/sick", "Caveats"]
+    header = ["Participant", "SSQ", "Class", "Curiosity", "Epsilon", "Rest/accelerate"]
+    header += ["Well/sick", "Best model", "Caveats"]
     rows: list[list[object]] = []
     for person in participants:
         row: list[object] = [person.name, person.ssq, person.ssq_class, f"{person.curiosity:+.2f}"]
-        if counts := person.counts:
-            caveats = {
-                "habit fits as well": person.habit_suffices,
-                "near-constant action or outcome": person.imbalanced,
-            }
-            row += ["{rest}/{accelerate}".format(**counts), "{well}/{sick}".format(**counts)]
-            row += [", ".join(text for text, holds in caveats.items() if holds)]
+        if (counts := person.counts) and person.log_evidence:
+            row += [person.epsilon, "{rest}/{accelerate}".format(**counts)]
+            row += ["{well}/{sick}".format(**counts), _best_model(person.log_evidence)]
+            row += [", ".join(person.caveats or ())]
         rows.append(row)
     return header[: len(rows[0])], rows
+
+
+def _best_model(log_evidence: Mapping[str, float]) -> str:
+    return _MODEL_NAMES[max(log_evidence, key=log_evidence.__getitem__)]
 
 
 def class_table(association: Association) -> Table:

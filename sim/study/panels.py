@@ -26,7 +26,7 @@ def study_panels(study: Study, x: Floats, axis: Axis) -> list[Html]:
         choice_chart(study.choices, x, axis),
         columns(*_belief_charts(study, x, axis), _lag_chart(study)),
         facts(findings(study)),
-        table(*evidence_table(study)),
+        table(*evidence_table(study.log_evidence)),
     ]
 
 

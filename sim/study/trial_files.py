@@ -51,6 +51,11 @@ def pick_wearer(path: Path, wearers: Collection[Any], wanted: str | None) -> Any
     return names[wanted]
 
 
+def chosen_thresholds(config: RunConfig) -> tuple[float | None, float | None]:
+    """Of speed and MSDV. A log's trials keep their own split unless one is asked for."""
+    return config.chosen.get("speed_threshold_mps"), config.chosen.get("msdv_threshold")
+
+
 @contextmanager
 def trusting_log(path: Path) -> Iterator[None]:
     """Lets a block take a log's fields as they should be, and names the log if they are not."""
@@ -64,7 +69,7 @@ def _read_run(path: Path, config: RunConfig, wearer: str | None) -> Choices:
     if is_event_log(path):
         with trusting_log(path):
             logged = _wearers_choices(path, read_events(path), wearer)
-        return logged.split_at(*map(config.chosen.get, ("speed_threshold_mps", "msdv_threshold")))
+        return logged.split_at(*chosen_thresholds(config))
     with path.open("rb") as file:
         opening = file.read(_PEEK_BYTES).lower()
     if b"action" in opening and b"outcome" in opening and b"\0" not in opening:

@@ -3,6 +3,7 @@
 Each runs once as a command, where the `sealegs` fixture would notice TensorFlow's notices.
 """
 
+import csv
 import json
 import shutil
 from dataclasses import replace
@@ -85,7 +86,11 @@ def test_a_file_is_scored_on_new_people_only(sealegs, cohort, trained, tmp_path,
     assert "trained on all of these people" in capfd.readouterr().err
     others, copy = simulate(tmp_path / "others", seed=1), shutil.copy(trained, tmp_path)
     shutil.copy(cohort / "P07.csv", others / "P01_again.csv")
-    done = sealegs("evaluate", others, "--model", copy, "--update-card", "--json")
+    saved = tmp_path / "held-out.csv"
+    words = "--model", copy, "--update-card", "--json", "--predictions", saved
+    done = sealegs("evaluate", others, *words)
+    files = {row["file"] for row in csv.DictReader(saved.read_text().splitlines())}
+    assert files == {str(others / f"P{number:02}.csv") for number in range(2, 21)}
     result, model = json.loads(done.stdout), load_model(copy)
     assert result["people"] == model.card.details["evaluations"][0]["people"] == 19
     assert model.card.auc == result["splits"]["participant"]["models"]["mine"]["auc"]["value"] > 0.9
@@ -94,7 +99,9 @@ def test_a_file_is_scored_on_new_people_only(sealegs, cohort, trained, tmp_path,
 
 def test_models_are_compared_repeatably_and_finished_fits_are_reused(cohort, tmp_path, capfd):
     words = ["evaluate", cohort, "--epochs", 8, "--json", "--cache", tmp_path / "cache"]
-    assert run(*words, "--only", "time,svm,knn,tree,stream", "-o", tmp_path / "page.html") == 0
+    saved = tmp_path / "held-out.csv"
+    outputs = "-o", tmp_path / "page.html", "--svg", tmp_path / "svg", "--predictions", saved
+    assert run(*words, "--only", "time,svm,knn,tree,stream", *outputs) == 0
     splits = json.loads(capfd.readouterr().out)["splits"]
     models = splits["participant"]["models"]
     assert models["time"]["auc"]["value"] == 0.5
@@ -102,6 +109,12 @@ def test_models_are_compared_repeatably_and_finished_fits_are_reused(cohort, tmp
     assert splits["participant"]["differences"]["tree"]["p_values"]["auc"] < 0.05
     assert splits["window"]["models"].keys() == models.keys()
     assert (tmp_path / "page.html").read_text().count("<svg") == 10
+    assert len(list((tmp_path / "svg").glob("*.svg"))) == 10
+    rows = csv.DictReader(saved.read_text().splitlines())
+    rows = [row for row in rows if (row["split"], row["model"]) == ("participant", "knn")]
+    right = [(float(row["probability"]) >= 0.5) == int(row["sick"]) for row in rows]
+    assert round(sum(right) / len(right), 4) == models["knn"]["accuracy"]["value"]
+    assert len({(row["participant"], row["fold"]) for row in rows}) == 20
 
     next((tmp_path / "cache").iterdir()).unlink()
     assert run(*words, "--only", "stream") == 0

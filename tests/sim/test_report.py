@@ -6,7 +6,7 @@ import pytest
 
 from sealegs.cli.main import main
 from sealegs.edge.events import pack_event
-from sealegs.edge.kernels.event_schema import Alert, Estimate, Status, Trial
+from sealegs.edge.kernels.event_schema import Alert, Estimate, Marker, Status, Trial
 from sealegs.edge.model.file import load_model
 from sealegs.edge.pipeline import hello
 from sealegs.edge.settings import Settings
@@ -70,6 +70,18 @@ def test_headlines_come_from_the_events(report):
     for fact in ("Length|3:20", "Peak risk|0.90|at 1:40", "On alert|0:30|first at 1:30"):
         assert fact in text
     assert "Dropped frames|3|Corrupt frames|4" in text
+
+
+def test_warm_up_counts_as_tracked_and_a_pause_does_not_count(report):
+    changes = {0: "warming_up", 20: "tracking", 30: "lost", 40: "paused", 90: "paused"}
+    events = [Status("status", 0, t, state, 1.0, 0, 0, 0, [], None) for t, state in changes.items()]
+    assert "75% tracked" in words(report(events))
+
+
+def test_markers_are_listed_under_one_model_card(report):
+    again = hello(load_model(), Settings(), 1.8e9)._replace(t0_unix_s=1.8e9)
+    text = words(report([again, *wearing(0, 20), Marker("marker", 0, 19.5, MARKUP)]))
+    assert f"19.500|{MARKUP}" in text and text.count("Model card") == 1
 
 
 def test_names_stay_text(report):

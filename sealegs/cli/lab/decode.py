@@ -2,17 +2,26 @@
 
 import argparse
 from collections.abc import Callable
-from dataclasses import fields
+from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from sealegs.base.errors import UsageError
 from sealegs.base.writing import Output
-from sealegs.cli.options import add_pipeline_arguments, add_read_arguments, check_files, run_config
+from sealegs.cli.options import (
+    add_pipeline_arguments,
+    add_read_arguments,
+    add_svg_argument,
+    check_files,
+    run_config,
+)
+from sealegs.edge.config import RunConfig
+from sealegs.pages.svg_files import chart_outputs
 from sealegs.sim.study.options import DECODERS, PUBLISHED_PARTICLES, StudyOptions
 
 if TYPE_CHECKING:
+    from sealegs.sim.study.analysis import Study
     from sealegs.sim.study.choices import Choices
 
 _Reader = Callable[[list[Path]], "Choices"]
@@ -37,8 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="test curiosity against SSQ; columns participant, file, ssq_before, ssq_after",
     )
     add("--json", action="store_true", help="print one object with a list per quantity")
-    add("-o", "--output", type=Path, metavar="OUT", help="also write trials.csv or a page.html")
-    add("--overwrite", action="store_true", help="replace an existing output")
+    add("-o", "--output", type=Path, metavar="OUT", help="also write a table.csv or a page.html")
+    add("--overwrite", action="store_true", help="replace existing files")
     add("--wearer", help="whom to decode, in a file that holds several people")
     add("--median-thresholds", action="store_true", help="split speed and MSDV at their medians")
     add("--decoder", choices=DECODERS, default="light", help="the model to fit (default light)")
@@ -63,39 +72,52 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="when each run began: seconds into its EDA file, or a Unix time",
     )
     add_pipeline_arguments(parser)
-    add("--epsilon", type=float, metavar="N", help="curiosity's noise (default: by evidence)")
+    add(
+        "--epsilon",
+        type=float,
+        metavar="N",
+        help="curiosity's noise (default: the device's; by evidence for one table or simulation)",
+    )
+    add("--fit-epsilon", action="store_true", help="give each person the one with most evidence")
+    add_svg_argument(parser)
     add_read_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     _check(args)
     config = run_config(args)
-    settings = config.settings
-    given: dict[str, Any] = vars(args) | {
-        "epsilon": config.chosen.get("epsilon"),
-        "p0": settings.p0,
-        "seed": settings.seed,
-    }
-    options = StudyOptions(**{f.name: given[f.name] for f in fields(StudyOptions)})
 
     from sealegs.sim.study.trial_files import read_runs
 
     read = partial(read_runs, config=config, wearer=args.wearer, at_medians=args.median_thresholds)
-    (_run_cohort if args.participants else _run_person)(args, options, read)
+    (_run_cohort if args.participants else _run_person)(args, config, read)
 
 
-def _run_person(args: argparse.Namespace, options: StudyOptions, read: _Reader) -> None:
+def _options(args: argparse.Namespace, config: RunConfig, fits_epsilon: bool) -> StudyOptions:
+    given = vars(args) | asdict(config.settings)
+    if fits_epsilon:
+        given["epsilon"] = None
+    return StudyOptions(**{f.name: given[f.name] for f in fields(StudyOptions)})
+
+
+def _run_person(args: argparse.Namespace, config: RunConfig, read: _Reader) -> None:
     import numpy as np
 
     from sealegs.sim.study.analysis import study_choices
     from sealegs.sim.study.choices import listed_choices
     from sealegs.sim.study.eda import phasic_by_trial
-    from sealegs.sim.study.results import print_study, save_study
+    from sealegs.sim.study.results import print_study, save_charts, save_study
     from sealegs.sim.study.simulator import simulate
 
-    truth = simulate(args.simulate, options.seed, options.p0) if args.simulate else None
+    settings = config.settings
+    truth = simulate(args.simulate, settings.seed, settings.p0) if args.simulate else None
     choices = listed_choices(truth.actions, truth.outcomes) if truth else read(args.files)
-    phasic = None
+    if choices.is_measured:  # decoded as the device did, and as `report` does
+        from sealegs.firmware_io.recordings.session_file import recorded_settings
+
+        config = config.with_recorded(recorded_settings(args.files[0]))
+    is_open = not choices.is_measured and "epsilon" not in config.chosen
+    options, phasic = _options(args, config, args.fit_epsilon or is_open), None
     if args.eda:
         runs = enumerate(zip(args.eda, args.eda_start or [None] * len(args.eda), strict=True))
         phasic = np.concatenate(
@@ -105,19 +127,49 @@ def _run_person(args: argparse.Namespace, options: StudyOptions, read: _Reader) 
     if args.output:
         source = ", ".join(path.name for path in args.files) or "A simulated ReCU agent"
         save_study(args.output, study, source)
+    if args.svg:
+        save_charts(args.svg, study)
     print_study(study, args.json)
 
 
-def _run_cohort(args: argparse.Namespace, options: StudyOptions, read: _Reader) -> None:
+def _run_cohort(args: argparse.Namespace, config: RunConfig, read: _Reader) -> None:
     from sealegs.sim.study.analysis import study_choices
     from sealegs.sim.study.cohort import associate, read_participants
-    from sealegs.sim.study.results import print_cohort, save_cohort
+    from sealegs.sim.study.results import Cohort, print_cohort, save_cohort
 
-    people = read_participants(args.participants, lambda paths: study_choices(read(paths), options))
-    association = associate(people, options.seed)
+    options = _options(args, config, args.fit_epsilon)
+
+    def study_runs(paths: list[Path]) -> "Study":
+        if args.output:  # the table names these inputs, so they could not be checked before
+            check_files(args, [Output(args.output)], paths)
+        return study_choices(read(paths), options)
+
+    people = read_participants(args.participants, study_runs)
+    settings = _group_settings(args, config, options) if people[0].counts else {}
+    if args.compare and not settings:
+        raise UsageError("--compare needs choices to decode. Give the table a column named file.")
+    cohort = Cohort(people, associate(people, options.seed), settings)
     if args.output:
-        save_cohort(args.output, people, association, args.participants.name)
-    print_cohort(people, association, args.json)
+        save_cohort(args.output, cohort, args.participants.name)
+    print_cohort(cohort, args.json)
+
+
+def _group_settings(
+    args: argparse.Namespace, config: RunConfig, options: StudyOptions
+) -> dict[str, object]:
+    shown: dict[str, object] = {
+        "decoder": options.decoder,
+        "epsilon": options.epsilon or "each person's, by evidence",
+        "p0": options.p0,
+        "seed": options.seed,
+    }
+    if options.compare or options.decoder != "light":
+        shown["particles"] = options.particles
+    for name in ("outcome", "speed_threshold_mps", "msdv_threshold"):
+        default = f"as recorded, or else {getattr(config.settings, name)}"
+        is_median = args.median_thresholds and name != "outcome"
+        shown[name] = "each person's median" if is_median else config.chosen.get(name, default)
+    return shown
 
 
 def _check(args: argparse.Namespace) -> None:
@@ -129,13 +181,14 @@ def _check(args: argparse.Namespace) -> None:
         raise UsageError("Give one --eda for each FILE, in the same order.")
     if args.eda_start and len(args.eda_start) != len(args.eda or ()):
         raise UsageError("Give one --eda-start for each --eda, in the same order.")
-    if args.output:
-        suffixes = (".html",) if args.participants else (".csv", ".html")
-        if args.output.suffix.lower() not in suffixes:
-            raise UsageError(
-                f"Cannot write {args.output}. End its name in {' or '.join(suffixes)}."
-            )
-        check_files(args, [Output(args.output)])
+    if args.participants and args.svg:
+        raise UsageError("A group's page has no charts. Leave out --svg, or decode one person.")
+    if args.fit_epsilon and args.epsilon is not None:
+        raise UsageError("Give either --epsilon or --fit-epsilon.")
+    if args.output and args.output.suffix.lower() not in (".csv", ".html"):
+        raise UsageError(f"Cannot write {args.output}. End its name in .csv or .html.")
+    outputs = [*([Output(args.output)] if args.output else []), *chart_outputs(args.svg)]
+    check_files(args, outputs)
 
 
 def _whole(least: int) -> Callable[[str], int]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from sealegs.base.errors import UsageError
 from sealegs.base.writing import Output, check_folder
 from sealegs.cli.models.options import add_data_arguments, data_options_from, load_tensorflow
-from sealegs.cli.options import check_files, names
+from sealegs.cli.options import add_svg_argument, check_files, names
 from sealegs.edge.model.file import SHIPPED_NAMES, load_model
 
 log = logging.getLogger(__name__)
@@ -33,17 +33,21 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--cache", type=Path, metavar="FOLDER", help="keep finished fits here, and reuse them")
     add("--json", action="store_true", help="print JSON in place of tables")
     add("-o", "--output", type=Path, metavar="PAGE.html", help="also write a page with charts")
-    add("--overwrite", action="store_true", help="replace the page if it exists")
+    add("--predictions", type=Path, metavar="OUT.csv", help="also write each held-out prediction")
+    add_svg_argument(parser)
+    add("--overwrite", action="store_true", help="replace existing files")
     add_data_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> None:
     from sealegs.model_export.data.datasets import load_dataset
+    from sealegs.pages.svg_files import chart_outputs
 
     if args.update_card and args.model in (None, *SHIPPED_NAMES):
         raise UsageError("--update-card rewrites a model file. Give its path with --model.")
-    if args.output:
-        check_files(args, [Output(args.output, (".html",))])
+    named = (args.output, ".html"), (args.predictions, ".csv")
+    outputs = [Output(path, (suffix,)) for path, suffix in named if path]
+    check_files(args, [*outputs, *chart_outputs(args.svg)])
     if args.cache:
         check_folder(args.cache)
     options, model = data_options_from(args), load_model(args.model) if args.model else None
@@ -53,7 +57,7 @@ def run(args: argparse.Namespace) -> None:
     dataset = load_dataset(args.data, options)
     load_tensorflow()  # after the data, since it is slow
     from sealegs.model_export.evaluation.comparison import Plan, compare, score_file, with_score
-    from sealegs.model_export.evaluation.report import as_markdown, write_report
+    from sealegs.model_export.evaluation.report import as_markdown, write_predictions, write_report
 
     if model:
         evaluation = score_file(model, dataset)
@@ -66,8 +70,10 @@ def run(args: argparse.Namespace) -> None:
         evaluation = compare(dataset, plan)
     summary = evaluation.summary()
     print(json.dumps(summary) if args.json else as_markdown(summary))
-    if args.output:
-        write_report(args.output, evaluation)
+    if args.predictions:
+        write_predictions(args.predictions, evaluation)
+    if args.output or args.svg:
+        write_report(args.output, args.svg, evaluation)
 
 
 def _models(text: str) -> tuple[str, ...]:

@@ -1,3 +1,4 @@
+import csv
 import json
 import subprocess
 import sys
@@ -177,6 +178,32 @@ def test_participants_join_their_runs_and_are_tested(decode, write, tmp_path):
     assert found["p_permutation"] == pytest.approx(2 / 70, abs=0.003)
     assert found["participants"][0]["ssq"] == 1.5
     assert "&lt;b&gt;7" in (tmp_path / "people.html").read_text()
+
+
+def test_a_group_shares_its_settings_compares_models_and_saves_its_table(decode, write, tmp_path):
+    for name, length in (("a.csv", 1), ("b.csv", 20)):
+        write(zip(np.arange(40) // length % 2, AGENT.outcomes, strict=False), name=name)
+    table = write([("=A1", "a.csv", 1), ("B", "b.csv", 50)], "participant,file,ssq", "people.csv")
+    saved = tmp_path / "out.csv"
+    found = decode("--participants", table, "--compare", "--particles", 100, "-o", saved)
+    assert found["settings"].items() >= {"epsilon": 1, "p0": 0.2, "particles": 100}.items()
+    rows = list(csv.DictReader(saved.read_text().splitlines()))
+    assert [(row["participant"], row["epsilon"]) for row in rows] == [("'=A1", "1.0"), ("B", "1.0")]
+    for row, person in zip(rows, found["participants"], strict=True):
+        assert float(row["curiosity"]) == person["curiosity"]
+        assert float(row["log_evidence_q-learning"]) == person["log_evidence"]["q-learning"]
+    fitted = decode("--participants", table, "--fit-epsilon")["participants"][0]["epsilon"]
+    assert fitted == decode(tmp_path / "a.csv")["summary"]["epsilon"] != 1
+    words = "--participants", table, "-o", tmp_path / "b.csv", "--overwrite"
+    assert "also an input" in decode(*words, fails=True)
+
+
+def test_habit_is_not_said_to_tie_where_it_wins(decode, write):
+    pairs = zip(np.arange(40) // 10 % 2, AGENT.outcomes, strict=False)
+    summary = decode(write(pairs), "--epsilon", 0.1)["summary"]
+    assert summary["log_evidence"]["habit"] > summary["log_evidence"]["light"] + 3
+    (warning,) = [text for text in summary["warnings"] if "Habit" in text]
+    assert summary["habit_wins"] and "clearly better" in warning and "as well" not in warning
 
 
 def test_skin_conductance_is_a_yardstick_and_no_input(decode, write, tmp_path):
