@@ -109,8 +109,8 @@ class SerialChannel(PipeChannel):
     """A live run's serial port. The repeated greeting marks where an event starts."""
 
     def __init__(self, fd: int, greeting: bytes) -> None:
+        super().__init__(fd, greeting, vital=False)
         self._greeting, self._greeted_s = with_joining_mark(greeting), time.monotonic()
-        super().__init__(fd, self._greeting, vital=False)
 
     def greet_with(self, greeting: bytes) -> None:
         self._greeting = with_joining_mark(greeting)

@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl, urlsplit
 from sealegs.base.errors import SealegsError, UsageError
 from sealegs.base.writing import Output, open_stream, stream_output
 from sealegs.edge.config import RunConfig
-from sealegs.edge.events import json_line, pack_event, with_joining_mark
+from sealegs.edge.events import json_line, pack_event
 from sealegs.edge.kernels.event_schema import Event, Hello
 from sealegs.edge.sinks.channels import (
     Channel,
@@ -136,9 +136,7 @@ class Targets:
         with open_port(device, baud) as port:
             fd = os.dup(port.fileno())
         os.set_blocking(fd, not self._live)
-        if self._live:
-            return SerialChannel(fd, greeting)
-        return WaitingChannel(fd, with_joining_mark(greeting))
+        return SerialChannel(fd, greeting) if self._live else WaitingChannel(fd, greeting)
 
 
 def _parse_serial(url: str) -> tuple[str, int]:
