@@ -63,7 +63,7 @@ def write_report(page: Path | None, svg_folder: Path | None, evaluation: Evaluat
     parts = [html.notice(_SIMULATED)] if summary["simulated"] else []
     for split, results in evaluation.results.items():
         scores, *others = _tables(split, summary["splits"][split])
-        body = [html.table(scores.header, scores.rows), html.columns(*_charts(results))]
+        body = [html.table(scores.header, scores.rows), html.columns(*_charts(split, results))]
         for table in others:
             body += [html.paragraph(table.title), html.table(table.header, table.rows)]
         parts.append(html.section(scores.title, *body))
@@ -113,7 +113,7 @@ def _p_value(p: float | None) -> str:
     return UNKNOWN if p is None else "<0.001" if p < 0.001 else f"{p:.3f}"
 
 
-def _charts(results: dict[str, Result]) -> Iterator[Html]:
+def _charts(split: str, results: dict[str, Result]) -> Iterator[Html]:
     roc, raw, calibrated = [_CHANCE], [_CHANCE], [_CHANCE]
     losses, accuracies = list[Mark](), list[Mark]()
     for number, (name, result) in enumerate(reversed(results.items())):
@@ -128,12 +128,14 @@ def _charts(results: dict[str, Result]) -> Iterator[Html]:
             for marks, column in ((losses, 0), (accuracies, 1)):
                 marks.append(line(epochs, curve[:, column], "", colour, dashed=True))
                 marks.append(line(epochs, curve[:, column + 2], name, colour))
-    yield _chart("ROC, mean of the folds", roc, "false alarm rate", "recall")
-    yield _chart("Calibration of the raw output", raw, "probability given", "share sick")
-    yield _chart("Calibration of p_sick", calibrated, "probability given", "share sick")
+    yield _chart(f"ROC by {split}, mean of the folds", roc, "false alarm rate", "recall")
+    yield _chart(
+        f"Calibration of the raw output by {split}", raw, "probability given", "share sick"
+    )
+    yield _chart(f"Calibration of p_sick by {split}", calibrated, "probability given", "share sick")
     for name, marks in (("loss", losses), ("accuracy", accuracies)):
         if marks:
-            title = f"Learning in the first fold: {name} (dashed: fitted windows)"
+            title = f"Learning in the first fold by {split}: {name} (dashed: fitted windows)"
             yield chart(title, *marks, x=Axis("epoch"), half=True, height=_CHART_HEIGHT)
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from sealegs.pages.charts import Axis, bars, chart, line
-from sealegs.pages.html import columns, facts, section, table, tiles, write_page
+from sealegs.pages.html import Html, columns, facts, section, table, tiles, write_page
 from sealegs.pages.text import as_text
 from sealegs.sim.bench.results import (
     Result,
@@ -18,15 +18,8 @@ from sealegs.sim.bench.results import (
 )
 
 
-def write_result_page(path: Path, result: Result, before: Result | None) -> None:
-    measured, latencies_us = figures(result), np.maximum(result["latencies_us"], 1)
-    headlines = [
-        ("p50", f"{as_text(measured['p50_ms'])} ms", "last byte to event"),
-        ("p99", f"{as_text(measured['p99_ms'])} ms", f"of {len(latencies_us)} estimates"),
-        ("Missed", result["missed_deadlines"], f"deadline {as_text(result['deadline_ms'])} ms"),
-        ("CPU", f"{as_text(result['cpu_percent'])}%", "of one core"),
-        ("Memory", f"{as_text(result['peak_memory_mb'])} MB", "peak"),
-    ]
+def latency_charts(result: Result, before: Result | None) -> Html:
+    latencies_us = np.maximum(result["latencies_us"], 1)
     edges = np.geomspace(0.9 * latencies_us.min(), 1.1 * latencies_us.max(), 30)
     runs = {"before": before, "this run": result} if before else {"": result}
     curves = [
@@ -35,10 +28,21 @@ def write_result_page(path: Path, result: Result, before: Result | None) -> None
     ]
     across = Axis("last byte to event (µs)", scale="log")
     counts = bars(edges, np.histogram(latencies_us, edges)[0])
-    distribution = columns(
+    return columns(
         chart("Distribution", counts, x=across, y=Axis("estimates"), half=True),
         chart("Share within each latency", *curves, x=across, y=Axis(limits=(0, 1)), half=True),
     )
+
+
+def write_result_page(path: Path, result: Result, before: Result | None) -> None:
+    measured, latencies_us = figures(result), result["latencies_us"]
+    headlines = [
+        ("p50", f"{as_text(measured['p50_ms'])} ms", "last byte to event"),
+        ("p99", f"{as_text(measured['p99_ms'])} ms", f"of {len(latencies_us)} estimates"),
+        ("Missed", result["missed_deadlines"], f"deadline {as_text(result['deadline_ms'])} ms"),
+        ("CPU", f"{as_text(result['cpu_percent'])}%", "of one core"),
+        ("Memory", f"{as_text(result['peak_memory_mb'])} MB", "peak"),
+    ]
     tables: dict[str, list[Row]] = {
         "Stages": timing_rows(result),
         "Cost": [["", ""], *figure_rows(result)],
@@ -50,7 +54,7 @@ def write_result_page(path: Path, result: Result, before: Result | None) -> None
         "Latency on this device",
         f"{result['model']}, fed {result['input']}",
         tiles(headlines),
-        section("Latency", distribution),
+        section("Latency", latency_charts(result, before)),
         *(section(name, table(list(map(str, rows[0])), rows[1:])) for name, rows in tables.items()),
         section("Device", facts(setting(result))),
     )

@@ -20,6 +20,7 @@ from sealegs.sim.study.analysis import study_choices
 from sealegs.sim.study.options import StudyOptions
 
 _DECIMALS = 4
+_NO_EVENTS = "It gave no events."
 
 
 class Row(NamedTuple):
@@ -76,7 +77,7 @@ class Summary:
             return
         about = Row(str(path), problem=str(failure) if failure else None)
         if not gathered.timelines:
-            self._rows.append(about._replace(problem=about.problem or "It gave no events."))
+            self._rows.append(about._replace(problem=about.problem or _NO_EVENTS))
             return
         settings = self._config.with_recorded(recorded_settings(path)).settings
         about = about._replace(model=gathered.hellos[0]["model"])
@@ -85,6 +86,8 @@ class Summary:
             self._rows.append(_with_curiosity(row, timeline, settings))
 
     def save(self, path: Path) -> None:
+        if all(row.wearer is None and row.problem != _NO_EVENTS for row in self._rows):
+            return  # a mistyped model must not cost the user their last table
         rows = (
             [round(cell, _DECIMALS) if isinstance(cell, float) else cell for cell in row]
             for row in self._rows

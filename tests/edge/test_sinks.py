@@ -112,6 +112,22 @@ def test_a_listener_that_comes_late_is_greeted_first(greeting, kind, monkeypatch
             assert unpack_all(peer.recv(4096))[0][0] == "hello"
 
 
+def test_a_serial_reader_can_join_midway_and_learns_the_wall_clock(greeting, monkeypatch):
+    ours, theirs = pty.openpty()
+    tty.setraw(ours)
+    output = opened(f"serial://{os.ttyname(theirs)}", greeting, live=True)
+    output.greet_with(timed := greeting._replace(t0_unix_s=1.8e9))
+    monkeypatch.setattr(channels, "time", SimpleNamespace(monotonic=lambda: float("inf")))
+    output.tend()
+    heard = b""
+    while not heard.endswith(pack_event(timed)):
+        heard += os.read(ours, 4096)
+    joined = unpack_all(heard[heard.index(bytes.fromhex("9d a5 68 65 6c 6c 6f")) :])
+    assert joined == [joined[1][:13], [*joined[0], None, 1.8e9]]
+    monkeypatch.undo()
+    output.close()
+
+
 def test_events_go_out_on_a_serial_port(greeting):
     ours, theirs = pty.openpty()
     tty.setraw(ours)

@@ -110,6 +110,7 @@ def test_a_file_that_fails_keeps_its_row_and_no_input_is_replaced(study):
     (study / "c.slrec").write_bytes((study / "a.slrec").read_bytes()[:30])
     *sound, failed = summarise(study, "--jobs", 1, status=1)
     assert len(sound) == 3 and "damaged" in failed["problem"] and failed["duration_s"] == ""
+    assert summarise(study, "--jobs", 1, "--model", "typo", status=1) == [*sound, failed]
     assert main(["replay", str(study), "--summary", str(study / "b.csv"), "--overwrite"]) == 1
     assert (study / "b.csv").read_text().startswith("t,x")
 

@@ -10,8 +10,15 @@ from pathlib import Path
 
 from sealegs.base.errors import UsageError
 from sealegs.base.writing import Output, writing
-from sealegs.cli.options import add_read_arguments, check_files, positive, read_options_from
+from sealegs.cli.options import (
+    add_read_arguments,
+    add_svg_argument,
+    check_files,
+    positive,
+    read_options_from,
+)
 from sealegs.edge.settings import Settings
+from sealegs.pages.svg_files import chart_outputs, write_charts
 from sealegs.pages.text import aligned
 from sealegs.sim.bench import results
 
@@ -30,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--no-cold", action="store_true", help="skip the cold start, which compiles everything")
     add("--json", action="store_true", help="print JSON, not a table")
     add("-o", "--output", type=Path, action="append", default=[], help="save as .json or .html")
+    add_svg_argument(parser)
     add("--overwrite", action="store_true", help="replace existing files")
     add(
         "--compare",
@@ -56,11 +64,15 @@ def run(args: argparse.Namespace) -> int:
     for path in args.output:
         if path.suffix.lower() not in (".json", ".html"):
             raise UsageError(f"Cannot tell what to save as {path}. End it in .json or .html.")
-    check_files(args, map(Output, args.output))
+    check_files(args, [*map(Output, args.output), *chart_outputs(args.svg)])
     saved = [results.read_result(path) for path in args.compare]
     before, result = saved[0] if saved else None, saved[1] if saved[1:] else _measure(args)
     for path in args.output:
         _save(path, result, before)
+    if args.svg:
+        from sealegs.sim.bench.page import latency_charts
+
+        write_charts(args.svg, [latency_charts(result, before)])
     if args.json:
         print(json.dumps({"before": before, "after": result} if before else result))
     else:
