@@ -94,24 +94,32 @@ class _Measure(NamedTuple):
 
 
 def read_answers(
-    sheet: Sheet, about: About, conditions: Container[str] = (), who: int | None = None
+    sheet: Sheet,
+    about: About,
+    conditions: Container[str] = (),
+    who: int | None = None,
+    may_fall: bool = False,
 ) -> Table:
-    """`conditions` are words in the paths of recordings, which a heading or title may also use."""
-    return _Reader(sheet, about, conditions, who).read()
+    """`conditions` are words in the paths of recordings, which a heading or title may also use.
+
+    `who` is the column of participants, if known. A total that `may_fall` can be a negative rise.
+    """
+    return _Reader(sheet, about, conditions, may_fall).read(who)
 
 
 class _Reader:
     def __init__(
-        self, sheet: Sheet, about: About, conditions: Container[str], who: int | None
+        self, sheet: Sheet, about: About, conditions: Container[str], may_fall: bool
     ) -> None:
-        self._sheet, self._about, self._conditions, self._who = sheet, about, conditions, who
+        self._sheet, self._about, self._conditions = sheet, about, conditions
+        self._may_fall = may_fall
         pairs = zip(sheet.codes, sheet.cells.header, strict=True)
         self._headings = [read_heading(code, text, conditions) for code, text in pairs]
         self._file = sheet.cells.find(FILE)
         self._remarks: list[str] = []
         self._indices = list(range(len(sheet.cells.rows)))
 
-    def read(self) -> Table:
+    def read(self, who: int | None) -> Table:
         sheet = self._sheet
         verdict = self._column_of(lambda cell: plain_name(cell) in _STATES)
         may_score = verdict is not None or any(
@@ -119,7 +127,7 @@ class _Reader:
         )
         if not may_score and self._file is None:
             raise NotLabels("no column is sick, fms, misc, ssq, vrsq or a questionnaire's item")
-        who = participant_column(sheet, self._about) if self._who is None else self._who
+        who = participant_column(sheet, self._about) if who is None else who
         if who is None:
             raise NotLabels(
                 f"no column is `participant`; name one with participant_column in {ABOUT}"
@@ -278,7 +286,10 @@ class _Reader:
             if forms.get(heading.context, [None])[0] is not scale and self._is_understood(
                 column, heading
             ):
-                totals = self._numbers(column, scale.top, f"the {scale.name} total as a number")
+                least = -scale.top if self._may_fall and not heading.context.phase else 0
+                totals = self._numbers(
+                    column, scale.top, f"the {scale.name} total as a number", least=least
+                )
                 yield _Measure(scale, heading.context, None, [column], totals)
 
     def _forms(self) -> dict[Context, tuple[Scale, list[int]]]:
@@ -358,7 +369,12 @@ class _Reader:
         return self._sheet.cells.number(re.sub(r"^(\d+) *[-=(:] *[^\W\d].*", r"\1", cell))
 
     def _numbers(
-        self, column: int, most: float, wanted: str, words: dict[str, float] | None = None
+        self,
+        column: int,
+        most: float,
+        wanted: str,
+        words: dict[str, float] | None = None,
+        least: float = 0,
     ) -> Floats:
         cells = self._sheet.cells
         values = np.full(len(cells.rows), np.nan)
@@ -366,7 +382,7 @@ class _Reader:
             cell = cells.rows[row][column]
             if plain_name(cell) not in _BLANKS:
                 values[row] = (words or {}).get(plain_name(cell), self._number(cell))
-                if not 0 <= values[row] <= most or (words is _VERDICTS and values[row] % 1):
+                if not least <= values[row] <= most or (words is _VERDICTS and values[row] % 1):
                     raise DataError(
                         f"{self._sheet.name}, line {cells.line_numbers[row]}: {cell[:40]!r} under "
                         f"{cells.header[column][-60:]!r} cannot be read. Write {wanted}."

@@ -21,6 +21,7 @@ from sealegs.firmware_io.studies.about import ABOUT, read_about
 from sealegs.firmware_io.studies.answers import NotLabels, Table, read_answers
 from sealegs.firmware_io.studies.matching import Entry, Matching, conditions_shown
 from sealegs.firmware_io.studies.names import key_of, split_humps
+from sealegs.firmware_io.studies.scales import SCALES, Scale
 from sealegs.firmware_io.studies.sheets import FACTOR_HEADINGS, PARTICIPANT, read_tables
 
 log = logging.getLogger(__name__)
@@ -56,12 +57,20 @@ class Survey:
             if not (any(path.samefile(named) for named in labels) or is_part_of_another(path)):
                 self._open(path)
 
-    def entries(self, threshold: float | None = None) -> list[Entry]:
+    def raise_failures(self) -> None:
+        """Call it after `entries`, which finds that some of them are label tables."""
+        for failure in self.failures.values():
+            raise failure
+
+    def entries(
+        self, threshold: float | None = None, scales: Sequence[Scale] = SCALES
+    ) -> list[Entry]:
         """Each recording of the study, with its person and label."""
         entries = [Entry(path, path.relative_to(self._folder)) for path in self._chosen()]
         tables = self._tables(conditions_shown(entries, self.about))
         if not entries:
             return entries
+        tables = [t._replace(answers=[a for a in t.answers if a.scale in scales]) for t in tables]
         matching = Matching(tables, self.about, self._own_column)
         matching.fill(entries, threshold)
         if absent := matching.absent(entries):

@@ -34,6 +34,7 @@ class LabelledRecording:
     recording: Recording  # opened, but read only when its samples are asked for
     participant: Key
     label: Label | None  # None: its own self-reports, if it has any
+    name: str  # of the participant, as the study spells it
 
     def samples(self) -> Samples:
         """A label and an id belong to one person, so a recording of several is refused."""
@@ -73,8 +74,7 @@ def load_dataset(folder: Path, options: DataOptions, needs_labels: bool = True) 
     found = sorted(
         survey.entries(options.threshold), key=lambda e: (e.path.parent.parts, e.path.name)
     )
-    for failure in survey.failures.values():
-        raise failure
+    survey.raise_failures()
     recordings = {entry.path: survey.recordings[entry.path] for entry in found}
     for recording in recordings.values():
         recording.require_handedness()
@@ -93,7 +93,8 @@ def load_dataset(folder: Path, options: DataOptions, needs_labels: bool = True) 
     log.info(f"{len(usable)} recordings, such as {first.path.name}: {first.description}")
     _log_labels(usable)
     entries = [
-        LabelledRecording(e.path, recordings[e.path], e.participant, e.label) for e in usable
+        LabelledRecording(e.path, recordings[e.path], e.participant, e.label, e.name)
+        for e in usable
     ]
     simulated = any(read_about(path.parent).simulated for path in folder.rglob(ABOUT))
     data = survey.about.data or folder.resolve().name

@@ -32,6 +32,7 @@ class Examples:
     sick: Flags
     person: Indices
     t: Floats  # the window's end, in seconds from the start of its recording
+    recording: Indices  # among that person's
     participants: list[list[LabelledRecording]]  # the recordings of each `person`
     fingerprints: list[set[str]]  # of those recordings
 
@@ -56,7 +57,8 @@ def cut_examples(dataset: Dataset, kinds: Sequence[Features], every_s: float) ->
         cuts, prints = zip(
             *(_cut(entry, dataset, kinds, every_s) for entry in entries), strict=True
         )
-        columns = [np.concatenate(column) for column in zip(*cuts, strict=True)]
+        numbered = ([np.full(len(cut[0]), number), *cut] for number, cut in enumerate(cuts))
+        columns = [np.concatenate(column) for column in zip(*numbered, strict=True)]
         if count := len(columns[0]):
             kept = spread(count, dataset.options.max_windows)
             parts.append([np.full(len(kept), len(parts)), *(column[kept] for column in columns)])
@@ -70,9 +72,11 @@ def cut_examples(dataset: Dataset, kinds: Sequence[Features], every_s: float) ->
             "Check how the time column is read, with `sealegs convert`."
         )
     _refuse_copies(participants, fingerprints)
-    person, sick, t, *arrays = (np.concatenate(column) for column in zip(*parts, strict=True))
+    person, recording, sick, t, *arrays = (
+        np.concatenate(column) for column in zip(*parts, strict=True)
+    )
     inputs = {kind: [arrays.pop(0) for _ in range(1 + kind.is_stream)] for kind in kinds}
-    examples = Examples(inputs, sick == 1, person, t, participants, fingerprints)
+    examples = Examples(inputs, sick == 1, person, t, recording, participants, fingerprints)
     log.info(
         "{windows} windows of {people} people; {sick_windows} are sick.".format(
             **examples.summary()

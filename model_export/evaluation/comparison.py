@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import re
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -15,7 +14,7 @@ from sealegs.base.arrays import Floats
 from sealegs.base.errors import DataError
 from sealegs.base.writing import writing
 from sealegs.edge.model.file import Model
-from sealegs.model_export.data.datasets import Dataset, LabelledRecording
+from sealegs.model_export.data.datasets import Dataset
 from sealegs.model_export.data.examples import Examples, cut_examples
 from sealegs.model_export.data.folds import FOLDS, Fold, make_folds, require_both_classes
 from sealegs.model_export.evaluation.calibration import (
@@ -64,7 +63,7 @@ class Result:
 
 class Window(NamedTuple):
     participant: str
-    file: str | None  # None where the person has several, since examples do not say which
+    file: str
     end_s: float
 
 
@@ -206,15 +205,11 @@ def _differences(results: dict[str, Result]) -> dict[str, Any]:
 
 
 def _windows(examples: Examples) -> list[Window]:
-    names = [_name_of(entries[0]) for entries in examples.participants]
-    files = [None if entries[1:] else str(entries[0].path) for entries in examples.participants]
-    pairs = zip(examples.person.tolist(), examples.t.tolist(), strict=True)
-    return [Window(names[person], files[person], end_s) for person, end_s in pairs]
-
-
-def _name_of(entry: LabelledRecording) -> str:
-    """An id's words and numbers run together, unless two numbers would become one."""
-    return re.sub(r"(?<=\D) | (?=\D)", "", " ".join(entry.participant))
+    rows = zip(
+        *(a.tolist() for a in (examples.person, examples.recording, examples.t)), strict=True
+    )
+    people = examples.participants
+    return [Window(people[who][0].name, str(people[who][own].path), t) for who, own, t in rows]
 
 
 def _about(dataset: Dataset, examples: Examples) -> dict[str, Any]:

@@ -2,24 +2,27 @@
 
 import math
 from bisect import bisect_left
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from statistics import fmean
 from typing import Any
 
 import numpy as np
 
 from sealegs.base.arrays import Floats
 from sealegs.base.errors import DataError
-from sealegs.firmware_io.delimited.cells import FILE, PERSON, Cells, plain_name, read_cells
+from sealegs.firmware_io.recordings.options import ReadOptions
+from sealegs.firmware_io.studies.answers import Row
+from sealegs.firmware_io.studies.runs import read_runs
 from sealegs.sim.study.analysis import Study
 from sealegs.sim.study.decoders.decoding import Bits
 
 SSQ_CLASSES = ("negligible", "low", "moderate", "high")
 _CLASS_TOPS = (5, 20, 40)
-_SUMMARY_ROWS = ("total", "sum", "mean", "average", "median", "stdev")
+_CURIOSITY = "curiosity"
 _PERMUTATIONS = 100_000
 
 
@@ -53,25 +56,27 @@ def ssq_class(ssq: float) -> str:
     return SSQ_CLASSES[bisect_left(_CLASS_TOPS, round(ssq, 9))]
 
 
-def read_participants(path: Path, study_runs: Callable[[list[Path]], Study]) -> list[Participant]:
-    """A row a run: participant, ssq (or ssq_before and ssq_after), and file or curiosity."""
-    cells = read_cells(path)
-    ssq = _ssq_scores(path, cells)
-    files, curiosity = cells.column(FILE), _numbers(path, cells, "curiosity")
-    if files is None and curiosity is None:
-        raise DataError(f"{path} has no column named file or curiosity. Add one.")
+def read_participants(
+    source: Path,
+    read: ReadOptions,
+    study_runs: Callable[[list[Path], str, Collection[Path]], Study],
+) -> list[Participant]:
+    """`study_runs` takes a person's files, their name, and the files that others have too."""
+    by_name = read_runs(source, read, _CURIOSITY)
+    users = Counter(path for runs in by_name.values() for path in {run.path for run in runs})
+    shared = {path for path, count in users.items() if path and count > 1}
     participants = []
-    for name, rows in _rows_by_name(path, cells, files).items():
-        score = float(ssq[rows].mean())
+    for name, runs in by_name.items():
+        score = fmean(run.ssq for run in runs)
         participant = partial(Participant, name, score, ssq_class(score))
-        if files:
+        # A file that holds all of a person's runs may stand in each of their rows.
+        if paths := list(dict.fromkeys(run.path for run in runs if run.path)):
             try:
-                study = study_runs([path.parent / files[row] for row in rows])
+                participants.append(participant(**_decoded(study_runs(paths, name, shared))))
             except DataError as error:
                 raise DataError(f"Participant {name}: {error}") from error
-            participants.append(participant(**_decoded(study)))
-        elif curiosity is not None:
-            participants.append(participant(curiosity[rows].mean()))
+        else:
+            participants.append(participant(fmean(_given_curiosity(r.row) for r in runs if r.row)))
     return participants
 
 
@@ -121,35 +126,12 @@ def _chi_square_tail(x: float, freedom: int) -> float:
     return math.erfc(math.sqrt(x / 2)) + third
 
 
-def _rows_by_name(path: Path, cells: Cells, files: list[str] | None) -> dict[str, list[int]]:
-    names = cells.column(PERSON, "id", "name") or files or map(str, cells.line_numbers)
-    rows = defaultdict(list)
-    for row, (name, line) in enumerate(zip(names, cells.line_numbers, strict=True)):
-        if plain_name(name) in _SUMMARY_ROWS:
-            continue
-        if not name or (files and not files[row]):
-            raise DataError(f"{path}, line {line}, lacks its participant or file. Fill that in.")
-        rows[name].append(row)
-    if not rows:
-        raise DataError(f"{path} lists no participants. Add a row for each run.")
-    return rows
-
-
-def _ssq_scores(path: Path, cells: Cells) -> Floats:
-    before = _numbers(path, cells, "ssqbefore", "ssqpre", "pressq")
-    after = _numbers(path, cells, "ssqafter", "ssqpost", "postssq")
-    scores = _numbers(path, cells, "ssq") if before is None or after is None else after - before
-    if scores is None:
-        raise DataError(f"{path} has no SSQ. Add a column ssq, or ssq_before and ssq_after.")
-    return scores
-
-
-def _numbers(path: Path, cells: Cells, *names: str) -> Floats | None:
-    texts = cells.column(*names)
-    if texts is None:
-        return None
-    numbers = np.array([cells.number(text) for text in texts])
-    for row in np.flatnonzero(~np.isfinite(numbers)):
-        line, text = cells.line_numbers[row], texts[row][:40]
-        raise DataError(f"{path}, line {line}: {text!r} is not a number. Correct it or its row.")
-    return numbers
+def _given_curiosity(row: Row) -> float:
+    cells = row.sheet.cells
+    text = cells.rows[row.index][cells.find(_CURIOSITY) or 0]
+    if not math.isfinite(number := cells.number(text)):
+        line = cells.line_numbers[row.index]
+        raise DataError(
+            f"{row.sheet.name}, line {line}: {text[:40]!r} is not a number. Correct it or its row."
+        )
+    return number

@@ -1,7 +1,7 @@
 """Decode curiosity offline with iFEP. Several files are runs of one person, in order."""
 
 import argparse
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import asdict, fields
 from functools import partial
 from pathlib import Path
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from sealegs.sim.study.analysis import Study
     from sealegs.sim.study.choices import Choices
 
-_Reader = Callable[[list[Path]], "Choices"]
+_Reader = Callable[..., "Choices"]
 _MOST = 1_000_000
 
 
@@ -43,7 +43,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--participants",
         type=Path,
         metavar="TABLE",
-        help="test curiosity against SSQ; columns participant, file, ssq_before, ssq_after",
+        help="test curiosity against SSQ: a study's folder, or its table of SSQ scores",
     )
     add("--json", action="store_true", help="print one object with a list per quantity")
     add("-o", "--output", type=Path, metavar="OUT", help="also write a table.csv or a page.html")
@@ -89,7 +89,7 @@ def run(args: argparse.Namespace) -> None:
 
     from sealegs.sim.study.trial_files import read_runs
 
-    read = partial(read_runs, config=config, wearer=args.wearer, at_medians=args.median_thresholds)
+    read = partial(read_runs, config=config, at_medians=args.median_thresholds)
     (_run_cohort if args.participants else _run_person)(args, config, read)
 
 
@@ -108,10 +108,15 @@ def _run_person(args: argparse.Namespace, config: RunConfig, read: _Reader) -> N
     from sealegs.sim.study.eda import phasic_by_trial
     from sealegs.sim.study.results import print_study, save_charts, save_study
     from sealegs.sim.study.simulator import simulate
+    from sealegs.sim.study.trial_files import Whose
 
     settings = config.settings
     truth = simulate(args.simulate, settings.seed, settings.p0) if args.simulate else None
-    choices = listed_choices(truth.actions, truth.outcomes) if truth else read(args.files)
+    choices = (
+        listed_choices(truth.actions, truth.outcomes)
+        if truth
+        else read(args.files, whose=Whose(args.wearer))
+    )
     if choices.is_measured:  # decoded as the device did, and as `report` does
         from sealegs.firmware_io.recordings.session_file import recorded_settings
 
@@ -136,15 +141,16 @@ def _run_cohort(args: argparse.Namespace, config: RunConfig, read: _Reader) -> N
     from sealegs.sim.study.analysis import study_choices
     from sealegs.sim.study.cohort import associate, read_participants
     from sealegs.sim.study.results import Cohort, print_cohort, save_cohort
+    from sealegs.sim.study.trial_files import Whose
 
     options = _options(args, config, args.fit_epsilon)
 
-    def study_runs(paths: list[Path]) -> "Study":
+    def study_runs(paths: list[Path], name: str, shared: Collection[Path]) -> "Study":
         if args.output:  # the table names these inputs, so they could not be checked before
             check_files(args, [Output(args.output)], paths)
-        return study_choices(read(paths), options)
+        return study_choices(read(paths, whose=Whose(args.wearer, name, shared)), options)
 
-    people = read_participants(args.participants, study_runs)
+    people = read_participants(args.participants, config.read, study_runs)
     settings = _group_settings(args, config, options) if people[0].counts else {}
     if args.compare and not settings:
         raise UsageError("--compare needs choices to decode. Give the table a column named file.")

@@ -224,3 +224,23 @@ def test_the_readable_summary_needs_no_extras(write):
     text = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     assert f"{AGENT.actions.sum()} accelerate" in text
     assert "habit: repeat the last action" in text
+
+
+def test_a_group_has_one_notion_of_a_person(decode, write, tmp_path):
+    others = [(1 - action, outcome) for action, outcome in PAIRS]
+    rows = [("P01", *pair) for pair in PAIRS] + [("2", *pair) for pair in others]
+    (tmp_path / "all.csv").write_text(write(rows, "ppid,action,outcome").read_text())
+    (tmp_path / "one.csv").write_text(write(PAIRS, "action,outcome").read_text())
+
+    def group(*lines, words=(), **options):
+        (table := tmp_path / "study.csv").write_text("\n".join(["participant,file,ssq", *lines]))
+        return decode("--participants", table, *words, **options)
+
+    lines = "p1,all.csv,-3", "P02,all.csv,30", "1,all.csv,9"
+    for words in ((), ("--wearer", "P01")):
+        first, second = group(*lines, words=words)["participants"]
+        assert [(p["name"], p["ssq"]) for p in (first, second)] == [("p1", 3), ("P02", 30)]
+        assert first["curiosity"] != second["curiosity"]
+        assert first["curiosity"] == group("a,one.csv,0")["participants"][0]["curiosity"]
+    for lines in (("a,one.csv,0", "b,one.csv,30"), ("P03,all.csv,0",)):
+        assert "serves several people" in group(*lines, fails=True)
