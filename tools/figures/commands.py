@@ -65,6 +65,7 @@ def cases() -> dict[str, tuple[object, ...]]:
             found[f"{command}, {size}"] = (command, recording(minutes), *flags)
     quest = unpacked("quest-head")
     found["replay, 168 Quest logs"] = ("replay", quest)
+    found["inspect, 168 Quest logs"] = ("inspect", quest)
     model = ("-o", FOLDER / "out.tflite", "--overwrite")
     cohort = FOLDER / "cohort"
     found["simulate, 16 x 1 min"] = (

@@ -227,7 +227,7 @@ def test_the_readable_summary_needs_no_extras(write):
 
 
 def test_a_group_has_one_notion_of_a_person(decode, write, tmp_path):
-    others = [(1 - action, outcome) for action, outcome in PAIRS]
+    others = sorted(PAIRS)
     rows = [("P01", *pair) for pair in PAIRS] + [("2", *pair) for pair in others]
     (tmp_path / "all.csv").write_text(write(rows, "ppid,action,outcome").read_text())
     (tmp_path / "one.csv").write_text(write(PAIRS, "action,outcome").read_text())
