@@ -32,6 +32,7 @@ _HEAD = re.compile(r"head|hmd|cam|eye", re.I)
 _OTHER_PART = re.compile(
     r"(left|right|l|r)?(controller|ctrl|hand|wrist|foot)s?|wand|torso|chest|pelvis|hips?|waist"
 )
+_OWN_RESULTS = {"peak_risk", "p_sick", "ssq_class"}  # of replay, evaluate and decode
 _LISTED, _POSE_PARTS = 5, 6
 
 
@@ -184,6 +185,8 @@ class Survey:
                     and count_recognised(sheet.cells.header, True) >= _POSE_PARTS
                 ):
                     raise NotLabels("it holds poses")
+                if _OWN_RESULTS & set(sheet.cells.header) and not self._labels:
+                    raise NotLabels("it holds Sealegs's own results")
                 tables.append(read_answers(sheet, self.about, conditions))
             except NotLabels as reason:
                 reasons[sheet.name] = str(reason)

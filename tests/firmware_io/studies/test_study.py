@@ -225,6 +225,12 @@ def test_any_table_gives_labels_or_a_message(data):
         assert all(math.isfinite(entry.label.score) for entry in entries if entry.label)
 
 
+def test_a_summary_saved_in_the_study_is_no_label_table(sealegs, tmp_path):
+    write_files(tmp_path, {"P1.csv": log_text(participant="P1"), "a.csv": "id,fms\n1,9\n"})
+    sealegs("replay", tmp_path, "--summary", tmp_path / "summary.csv")
+    assert words(entries_of(tmp_path)) == ["sick"]
+
+
 def test_inspect_lists_each_label_with_its_cell(sealegs, tmp_path):
     lines = log_text(200).splitlines(keepends=True)
     files = {
