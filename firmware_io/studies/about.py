@@ -29,7 +29,7 @@ class About:
     visit_column: str | None = None
     trial_column: str | None = None
     lowest_answer: int | None = None
-    fms_top: int = 20
+    fms_top: int | None = None
     time_unit: str | None = None
 
     def named_by(self, relative: Path) -> dict[str, str] | None:

@@ -15,6 +15,7 @@ from sealegs.base.errors import DataError
 from sealegs.firmware_io.delimited.cells import FILE, plain_name
 from sealegs.firmware_io.studies.about import ABOUT, FACTORS, About
 from sealegs.firmware_io.studies.headings import (
+    BEFORE,
     Context,
     Heading,
     context_of,
@@ -47,6 +48,7 @@ _SUMMARY_ROWS = ("total", "sum", "mean", "average", "median", "stdev", "sd")
 _UNITLESS_TIME = r"t|time|elapsed(time)?"
 _TIME = rf"({_UNITLESS_TIME})?(in)?(s|secs?|seconds?|mins?|minutes?)"
 _LONG_MINUTES = 120
+_ENOUGH_FOR_AN_11 = 8  # among this many rows, a rating out of 20 is likely to pass 10
 _ENOUGH_FOR_A_NONE = 90  # among this many answers, someone says None to something
 
 
@@ -129,9 +131,11 @@ class _Reader:
             raise NotLabels("no column is sick, fms, misc, ssq, vrsq or a questionnaire's item")
         who = participant_column(sheet, self._about) if who is None else who
         if who is None:
-            raise NotLabels(
-                f"no column is `participant`; name one with participant_column in {ABOUT}"
-            )
+            reason = f"no column is `participant`; name one with participant_column in {ABOUT}"
+            # Without a table from before, the one from after would be scored by another rule.
+            if BEFORE in (phase_of(sheet.title), phase_of(sheet.path.stem)):
+                raise DataError(f"{sheet.name}: {reason}.")
+            raise NotLabels(reason)
         names = sheet.values(who)
         self._indices = [
             i
@@ -141,9 +145,23 @@ class _Reader:
         measures = [*self._ratings(verdict), *self._questionnaire()]
         if not measures and self._file is None:
             raise NotLabels("; ".join(self._remarks) or "it has no whole scale")
+        self._require_before_if_in_doubt(measures)
         stage = self._column_of(is_phase, unless={"baseline"})
         rows = self._rows(names, not_factors=(verdict, stage))
         return Table(sheet, rows, self._answers(rows, measures, stage), self._remarks)
+
+    def _require_before_if_in_doubt(self, measures: list[_Measure]) -> None:
+        """A total that was passed over may be the one from before."""
+        used = {m.scale for m in measures} - {
+            m.scale for m in measures if m.context.phase == BEFORE
+        }
+        for heading, text in zip(self._headings, self._sheet.cells.header, strict=True):
+            scale = heading.scale
+            if scale in used and scale.weights and heading.unknown and not _item_of(heading, scale):
+                raise DataError(
+                    f"{self._sheet.name}: {text[:60]!r} may be the score from before. "
+                    "If it is, put pre in its heading; if not, rename it without the scale's name."
+                )
 
     def _rows(self, names: list[str], not_factors: tuple[int | None, ...]) -> list[Row]:
         sheet, columns = self._sheet, {}
@@ -197,6 +215,9 @@ class _Reader:
         for row in rows:
             own = titled | {factor: level_of(text, factor) for factor, text in row.levels.items()}
             staged = None if stage is None else phase_of(sheet.cells.rows[row.index][stage])
+            if own.get("condition") == "baseline" and "baseline" not in self._conditions:
+                staged = BEFORE  # no recording was made of it
+                del own["condition"]
             for scale, context, t_s, columns, scores in measures:
                 score = float(scores[row.index])
                 if t_s is None and times is not None and not scale.weights:
@@ -252,19 +273,35 @@ class _Reader:
                 continue  # miscellaneous notes
             if not self._is_understood(column, heading):
                 continue
-            if heading.ends and heading.ends[0]:
-                raise DataError(f"{self._sheet.name}: {text[:60]!r} starts at 1. Score it from 0.")
-            if scale is FMS and (heading.ends or (0, self._about.fms_top))[1] == FMS_OF_10.top:
-                scale = FMS_OF_10
+            scale = self._stated_scale(column, scale)
             if heading.number is not None and t_s is None:
                 t_s = heading.number * self._unit_s(
-                    column, heading.number > _LONG_MINUTES, "FMS_2min"
+                    column, heading.number > _LONG_MINUTES, "FMS_2min (or FMS_day2, for a visit)"
                 )
             if scale is VERDICT:
                 scores = self._numbers(column, 1, "sick, well, yes, no, 1 or 0", _VERDICTS)
             else:
                 scores = self._numbers(column, scale.top, f"a rating from 0 to {scale.top:g}")
             yield _Measure(scale, heading.context, t_s, [column], scores)
+
+    def _stated_scale(self, column: int, scale: Scale) -> Scale:
+        """Labs use the FMS from 0 to 20, and from 0 to 10."""
+        name = f"{self._sheet.name}: {self._sheet.cells.header[column][:60]!r}"
+        low, top = self._headings[column].ends or (0, self._about.fms_top if scale is FMS else None)
+        if scale is FMS and top is None:
+            rated = [c for c, heading in enumerate(self._headings) if heading.scale is FMS]
+            scores = np.array([[*map(self._number, self._sheet.values(c))] for c in rated])
+            matters = ((FMS_OF_10.sick_from <= scores) & (scores < FMS.sick_from)).any()
+            if (
+                matters
+                and len(self._indices) >= _ENOUGH_FOR_AN_11
+                and not (scores > FMS_OF_10.top).any()
+            ):
+                raise DataError(f"{name} never passes 10. Put fms_top = 10 or 20 in {ABOUT}.")
+        scale = FMS_OF_10 if scale is FMS and top == FMS_OF_10.top else scale
+        if (low, top or scale.top) != (0, scale.top):
+            raise DataError(f"{name} runs from {low} to {top}. Score it from 0 to {scale.top:g}.")
+        return scale
 
     def _questionnaire(self) -> Iterator[_Measure]:
         """Totals, from the items where a table has them."""
@@ -350,7 +387,7 @@ class _Reader:
         if heading.unknown:
             self._remarks.append(
                 f"{self._sheet.cells.header[column][:60]!r} was passed over, as "
-                f"`{' '.join(heading.unknown)}` is no time, phase or condition that the paths show"
+                f"`{' '.join(heading.unknown)}` is not pre, post, a time or a condition in the paths"
             )
         return not heading.unknown
 

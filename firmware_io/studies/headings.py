@@ -10,12 +10,13 @@ from sealegs.firmware_io.studies.names import key_of, levels_in, numbered, split
 from sealegs.firmware_io.studies.scales import FMS, MISC, SSQ, VERDICT, VRSQ, Scale
 
 BEFORE, AFTER = "before", "after"
-_PHASES = dict.fromkeys(("pre", "before", "baseline"), BEFORE) | {"post": AFTER, "after": AFTER}
+_PHASES = dict.fromkeys(("pre", "before", "baseline", "bl", "start"), BEFORE)
+_PHASES |= dict.fromkeys(("post", "after", "end"), AFTER)
 _SCALES = {"fms": FMS, "misc": MISC, "misery": MISC, "ssq": SSQ, "vrsq": VRSQ}
 _GLUED = re.compile(r"vrsq|(?<!m)ssq|fms|(?<![a-z])(pre|post)(?=test|exposure|vr|misc)", re.I)
 _SPELT_OUT = re.compile(r"fast motion sickness", re.I)
 _RANGE = re.compile(
-    r"(?<!\d)(?:([01]) ?(?:-|\u2013|_|to) ?|out of |/ ?|0)(10|20)"
+    r"(?<!\d)(?:([01]) ?(?:-|\u2013|_|to) ?|out of |/ ?|0)(100|10|20)"
     r"(?!\d| ?(?:s|min)(?:[^a-z]|ute|ec|$))",  # which would make it a time
     re.I,
 )
@@ -27,7 +28,7 @@ _TIME = re.compile(
 _VERDICT = re.compile(r".*(sickwell|wellsick|sickorwell).*|(is|motion|cyber)?sick(ness)?|label")
 _NO_CONDITION = frozenset(
     words_of(
-        "total ts severity score scores rating ratings scale test exposure vr q item at in of the "
+        "total ts severity score scores rating ratings scale test exposure vr q sq item at in of the "
         "max peak final raw data sheet survey responses answers labels questionnaire results "
         "general discomfort fatigue headache eye eyes strain eyestrain difficulty focusing with "
         "increased salivation sweating nausea concentrating fullness head blurred vision dizzy "
@@ -60,6 +61,7 @@ def phase_of(text: str) -> str | None:
 
 
 def is_phase(cell: str) -> bool:
+    cell = re.sub(r"_arm_\d+$", "", cell)  # as REDCap names its events
     return bool(phase_of(cell)) and set(_words(cell)) <= _PHASES.keys() | _NO_CONDITION | {*_SCALES}
 
 

@@ -10,7 +10,6 @@ from sealegs.base.arrays import Floats
 from sealegs.base.errors import DataError
 from sealegs.firmware_io.studies.answers import Answer
 from sealegs.firmware_io.studies.headings import BEFORE
-from sealegs.firmware_io.studies.participants import HOW_TO_NAME
 from sealegs.firmware_io.studies.scales import FMS, SCALES, VERDICT, Scale
 
 RATING_REACH_S = 60.0
@@ -101,14 +100,22 @@ def _single(answers: list[Answer]) -> Answer | None:
     given = [answer for answer in given if len(answer.levels) + bool(answer.row.file) == most]
     for other in given[1:]:
         if other.score != given[0].score:
-            is_one_file = other.row.sheet.path == given[0].row.sheet.path
-            fix = (
-                f"{HOW_TO_NAME} Ratings over time need `t_s`."
-                if is_one_file
-                else "Choose with --labels."
-            )
+            fix = _how_to_settle(given[0], other)
             raise DataError(f"{given[0].place} and {other.place} disagree. {fix}")
     return given[0] if given else None
+
+
+def _how_to_settle(one: Answer, other: Answer) -> str:
+    if one.row.sheet.path != other.row.sheet.path:
+        return "Choose with --labels."
+    for factor, level in one.levels.items() - other.levels.items():
+        return f"No path shows the {factor} {level}. Spell it as paths do, or add a `file` column."
+    if one.row is other.row:
+        return "Put pre, post or the condition in each column's own heading."
+    return (
+        "Delete one if it was sent twice. Otherwise tell them apart by a column of just pre and "
+        "post, or one named condition, visit, file or t_s."
+    )
 
 
 def _line(scale: Scale, threshold: float | None) -> float:

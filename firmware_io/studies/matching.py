@@ -21,6 +21,7 @@ from sealegs.firmware_io.studies.names import (
     levels_in,
     numbered,
     spellings_in,
+    split_humps,
 )
 from sealegs.firmware_io.studies.participants import (
     HOW_TO_NAME,
@@ -28,6 +29,8 @@ from sealegs.firmware_io.studies.participants import (
     guess_participants,
     marked_id,
 )
+
+_WARM_UPS = frozenset({"baseline", "practice", "tutorial", "calibration", "warmup"})
 
 # The one value that a recording's own column has for the participant or a factor, if it has one.
 OwnColumn = Callable[[Path, str], str | None]
@@ -91,9 +94,17 @@ class Matching:
             if level_of(level, f) in self._levels[f]
         }
         counts = Counter(entry.participant for entry in entries)
+        mains = {entry.participant for entry in entries if not _is_warm_up(entry)}
         timed: set[Answer] = set()
         for entry in entries:
             fitting = self._fitting(entry, shown, counts[entry.participant])
+            if _is_warm_up(entry) and entry.participant in mains:
+                named = [a for a in fitting if a.row.file or "condition" in a.levels]
+                if not named or self._has_groups:
+                    fitting, entry.lack = (
+                        [a for a in named if a.row.file],
+                        "its name shows a baseline or practice",
+                    )
             answers = self._nearest(entry, fitting)
             try:
                 entry.label = label_of(answers, threshold)
@@ -211,6 +222,11 @@ class Matching:
                     f"its {other.scale.name} from before is missing" if later else entry.lack
                 )
         return found
+
+
+def _is_warm_up(entry: Entry) -> bool:
+    """How someone felt after the main recording says nothing of such a one."""
+    return not _WARM_UPS.isdisjoint(key_of(split_humps(entry.relative.as_posix())))
 
 
 def _fits(answer: Answer, factor: str, level: str) -> bool:

@@ -58,6 +58,10 @@ def test_vrsq_total_and_blanks():
         "id,MISC,notes\na,4,\nb,3,tired\n",
         "id,misc,MSSQ,vrsq\na,glasses,50,10\nb,,50,9\n",
         "id,SSQ_N,SSQ_O,SSQ_D,SSQ_TS\na,0,0,0,20\nb,90,90,90,19\nMean,45,45,45,#DIV/0!\n",
+        "id,SSQ_BL,SSQ_end\na,0,20\nb,20,20\n",
+        "id,condition,ssq\na,Baseline,0\na,ride,30\nb,Baseline,30\nb,ride,30\n",
+        "record_id,event,ssq\na,baseline_arm_1,0\na,post_vr_arm_1,30\nb,baseline_arm_1,30\n"
+        "b,post_vr_arm_1,30\n",
         "id,PreSSQ,postssq\na,0,20\nb,20,20\n",
         f"id,{VRSQ_ITEMS}\n" + row("a", (1, 8), (4, 1)) + row("b", (1, 8), (2, 1)),
         "id,condition,pre_ssq,post_ssq\na,sick,0,0\nb,well,0,90\n",
@@ -98,7 +102,11 @@ def test_ratings_over_time_label_only_what_is_near(table):
         ("id,t_s,fms\na,0,1\na,0,9\n", "C2 and labels.csv C3 disagree"),
         ("id,time,fms\na,1,1\na,2,9\n", "seconds or minutes"),
         ("id,fms_1,fms_2\na,1,9\nb,0,0\n", "seconds or minutes"),
-        ("id,FMS (1-10)\na,1\nb,9\n", "starts at 1"),
+        ("id,FMS (1-10)\na,1\nb,9\n", "runs from 1 to 10"),
+        ("id,FMS (0-100)\na,1\nb,9\n", "from 0 to 20"),
+        ("id,fms\n" + "".join(f"p{i},{i}\n" for i in range(8)), "fms_top = 10 or 20"),
+        ("id,SSQ_arrival,SSQ_post\na,22,59\n", "may be the score from before"),
+        ("id,fms,fms\na,1,9\n", "each column's own heading"),
         ("ID,Start time,Name,fms\n1,today,b,9\n2,today,a,0\n", "only count the rows"),
         ("id,badge,fms\n1,P3,9\n2,P1,0\n3,P2,0\n", "only count the rows"),
         ("participant,subject id,fms\na,b,9\nb,a,0\n", "could each name"),
@@ -117,7 +125,7 @@ def test_doubtful_labels_are_refused(table, text, cause):
     [
         ("id,age,condition\na,30,x\nb,40,y\n", "no column is sick"),
         ("name,sick\na,1\nb,0\n", "no column is `participant`"),
-        ("id,fms_slope\na,1\nb,0\n", "`slope` is no time"),
+        ("id,fms_slope\na,1\nb,0\n", "`slope` is not pre"),
     ],
 )
 def test_a_table_that_is_passed_over_says_why(table, caplog, text, reason):

@@ -132,7 +132,7 @@ def test_a_label_spreads_over_recordings_only_for_a_group(tmp_path, table, expec
 
 
 def test_conditions_that_no_path_shows_are_asked_about(tmp_path):
-    with pytest.raises(DataError, match=r"P1_S1.* disagree\. Add a `file` column"):
+    with pytest.raises(DataError, match=r"P1_S1.* disagree\. No path shows the condition a"):
         entries_of(tmp_path, WITHIN, {"a.csv": "id,condition,fms\n1,A,9\n1,B,0\n"})
 
 
@@ -229,6 +229,20 @@ def test_a_summary_saved_in_the_study_is_no_label_table(sealegs, tmp_path):
     write_files(tmp_path, {"P1.csv": log_text(participant="P1"), "a.csv": "id,fms\n1,9\n"})
     sealegs("replay", tmp_path, "--summary", tmp_path / "summary.csv")
     assert words(entries_of(tmp_path)) == ["sick"]
+
+
+def test_a_practice_run_does_not_take_the_label_of_the_main_one(tmp_path):
+    paths = ["P1_baseline.csv", "P1_main.csv", "P1_Practice2.csv", "P2_baseline.csv"]
+    found = {
+        e.path.name: e.label for e in entries_of(tmp_path, paths, {"a.csv": "id,fms\n1,9\n2,9\n"})
+    }
+    assert [name for name in paths if found[name]] == ["P1_main.csv", "P2_baseline.csv"]
+
+
+def test_a_table_from_before_is_never_passed_over_for_lack_of_names(tmp_path):
+    files = {"pre.csv": "badge,ssq\nP1,30\n", "post.csv": "id,ssq\nP1,30\n"}
+    with pytest.raises(DataError, match=r"pre\.csv: no column is `participant`"):
+        entries_of(tmp_path, ["P1.csv"], files)
 
 
 def test_inspect_lists_each_label_with_its_cell(sealegs, tmp_path):
