@@ -1,1 +1,1 @@
-"""Exporting a user's own Keras model."""
+"""Exporting a user's own model."""

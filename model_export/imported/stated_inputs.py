@@ -52,7 +52,7 @@ def require_stated(stated: StatedInputs) -> None:
     }
     if missing := [flag for flag, is_missing in needs.items() if is_missing]:
         raise UsageError(
-            f"A Keras file does not say what it was trained on. Add {', '.join(missing)}; "
+            f"A model file does not say what it was trained on. Add {', '.join(missing)}; "
             "`sealegs export --help` explains them."
         )
     if unknown := set(stated.sensors or ()) - set(ROLES):

@@ -25,8 +25,18 @@ _OVERLAP = 4  # windows that a moment of a recording falls in
 class Split(NamedTuple):
     calibration: InputArray
     check: InputArray
-    labels: Floats | None  # of `check`, if every window has one
+    calibration_labels: Floats  # NaN where a window has none
+    check_labels: Floats
     held_out: str
+
+    @property
+    def labels(self) -> Floats | None:
+        """Of `check`, if every window has one."""
+        return None if np.isnan(self.check_labels).any() else self.check_labels
+
+    def whole(self) -> tuple[InputArray, Floats]:
+        parts = [(self.calibration, self.calibration_labels), (self.check, self.check_labels)]
+        return _joined(parts)
 
 
 def split_windows(path: Path, features: Features, options: ReadOptions) -> Split:
@@ -61,9 +71,9 @@ def _from_dataset(folder: Path, features: Features, read: ReadOptions) -> Split:
     _require_enough(sum(len(inputs) for inputs, _ in people), folder)
     if len(people) < 3:
         return _by_time(*_joined(people), folder)
-    calibration, _ = _joined(people[0::3] + people[2::3])
+    calibration, seen = _joined(people[0::3] + people[2::3])
     check, labels = _joined(people[1::3])
-    return Split(calibration, check, _known(labels), f"{len(people[1::3])} of {len(people)} people")
+    return Split(calibration, check, seen, labels, f"{len(people[1::3])} of {len(people)} people")
 
 
 def _cut(entry: LabelledRecording, features: Features, most: int) -> tuple[InputArray, Floats]:
@@ -82,13 +92,8 @@ def _by_time(inputs: InputArray, labels: Floats, path: Path) -> Split:
     _require_enough(len(inputs), path)
     third = len(inputs) // 3
     gap = max(_OVERLAP - 1, third // 10)
-    calibration = np.concatenate([inputs[: third - gap], inputs[gap - third :]])
-    middle = slice(third, -third)
-    return Split(calibration, inputs[middle], _known(labels[middle]), "the middle third")
-
-
-def _known(labels: Floats) -> Floats | None:
-    return None if np.isnan(labels).any() else labels
+    ends, middle = np.r_[: third - gap, gap - third : 0], slice(third, -third)
+    return Split(inputs[ends], inputs[middle], labels[ends], labels[middle], "the middle third")
 
 
 def _most_windows(window_rows: int) -> int:

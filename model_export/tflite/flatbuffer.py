@@ -23,6 +23,7 @@ _OPERATORS = {
     "ELU": (None, 1),
     "FULLY_CONNECTED": ("FullyConnectedOptions", 4),
     "GELU": ("GeluOptions", 2),
+    "L2_NORMALIZATION": ("L2NormOptions", 2),
     "LEAKY_RELU": ("LeakyReluOptions", 2),
     "LOGISTIC": (None, 2),
     "MAX_POOL_2D": ("Pool2DOptions", 2),
@@ -32,6 +33,7 @@ _OPERATORS = {
     "RELU6": (None, 2),
     "RESHAPE": (None, 1),
     "SLICE": (None, 2),
+    "SOFTMAX": ("SoftmaxOptions", 2),
     "SPLIT": ("SplitOptions", 2),
     "SUB": ("SubOptions", 2),
     "TANH": (None, 2),
@@ -39,6 +41,7 @@ _OPERATORS = {
 _SCHEMA_VERSION = 3
 _NO_TENSOR = -1
 _DATA_ALIGNMENT = 16
+_SHARED_FROM_BYTES = 1024
 
 Quantisation = tuple[tuple[float, ...], int]  # one scale, or one for each output; the zero point
 
@@ -140,14 +143,20 @@ class _Writer:
         return self._constant(data, ((scale,), zero))
 
     def _constant(self, data: Array, quantisation: Quantisation | None) -> int:
+        kind, content = getattr(schema.TensorType, data.dtype.name.upper()), data.tobytes()
+        # A layer that is called many times has its kernel stored once.
+        key = content if len(content) >= _SHARED_FROM_BYTES else object()
+        buffer = self._once(key, lambda: self._buffer(content))
+        return self._tensor(data.shape, kind, quantisation, buffer)
+
+    def _buffer(self, content: bytes) -> int:
         builder = self.builder
-        builder.Prep(_DATA_ALIGNMENT, data.nbytes)
-        content = builder.CreateByteVector(data.tobytes())
+        builder.Prep(_DATA_ALIGNMENT, len(content))
+        vector = builder.CreateByteVector(content)
         schema.BufferStart(builder)
-        schema.BufferAddData(builder, content)
+        schema.BufferAddData(builder, vector)
         self.buffers.append(schema.BufferEnd(builder))
-        kind = getattr(schema.TensorType, data.dtype.name.upper())
-        return self._tensor(data.shape, kind, quantisation, buffer=len(self.buffers) - 1)
+        return len(self.buffers) - 1
 
     def _tensor(
         self,

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from ai_edge_litert.schema_py_generated import ActivationFunctionType, Padding
 from numpy.lib.stride_tricks import sliding_window_view
-from scipy.special import expit, ndtr
+from scipy.special import expit, ndtr, softmax
 
 from sealegs.model_export.tflite.tensors import Array, Operator, Span, Tensor, Weights
 
@@ -30,14 +30,15 @@ _FUNCTIONS: dict[str, tuple[str, Callable[[Array], Array]]] = {
     "gelu": ("GELU", lambda x: x * ndtr(x)),
 }
 _FIXED_SPANS = {"tanh": (-1.0, 127 / 128), "sigmoid": (0.0, 255 / 256)}
+HARD_SIGMOID_SLOPES = {"hard_sigmoid": 1 / 6, "keras_2_hard_sigmoid": 0.2}
 # Past these inputs, an activation is within one int8 step of its asymptote.
 SATURATION = {
     "tanh": (-3.0, 3.0),
     "sigmoid": (-6.0, 6.0),
     "elu": (-6.0, math.inf),
     "gelu": (-4.0, math.inf),
-}
-ACTIVATIONS = ("linear", *_FUNCTIONS)
+} | {name: (-0.5 / slope, 0.5 / slope) for name, slope in HARD_SIGMOID_SLOPES.items()}
+ACTIVATIONS = ("linear", *_FUNCTIONS, *HARD_SIGMOID_SLOPES)
 
 
 @dataclass(frozen=True)
@@ -70,6 +71,7 @@ class Graph:
         self.inputs: list[Tensor] = []
         self.outputs: list[Tensor] = []
         self.operators: list[Operator] = []
+        self._scalars: dict[float, Signal] = {}
 
     def input(self, name: str, values: Array, shape: tuple[int, ...], span: Span) -> Signal:
         span.cover(values)
@@ -85,6 +87,11 @@ class Graph:
         span.cover(data)
         values = np.broadcast_to(data.astype(np.float32), (len(like.values), *data.shape))
         return Signal(Tensor(data.shape, span, data), values)
+
+    def scalar(self, value: float, like: Signal) -> Signal:
+        if value not in self._scalars:
+            self._scalars[value] = self.constant(np.full((1, 1), value), like, Span())
+        return self._scalars[value]
 
     def matrix(self, x: Signal) -> Signal:
         """With the tensor shaped (rows, channels)."""
@@ -141,10 +148,27 @@ class Graph:
     def activate(self, x: Signal, activation: str) -> Signal:
         if activation == "linear":
             return x
+        if activation in HARD_SIGMOID_SLOPES:
+            return self._hard_sigmoid(x, HARD_SIGMOID_SLOPES[activation])
         name, function = _FUNCTIONS[activation]
         fixed = _FIXED_SPANS.get(activation)
         span = Span(*fixed, fixed=True) if fixed else Span()
         return self._emit(name, [x], function(x.values), span)
+
+    def _hard_sigmoid(self, x: Signal, slope: float) -> Signal:
+        """relu6(6 * slope * x + 3) / 6."""
+        x = self.multiply(x, self.scalar(6 * slope, x), Span(-3, 3, fixed=True))
+        x = self.add(x, self.scalar(3, x), "relu6", Span(0, 6, fixed=True))
+        return self.multiply(x, self.scalar(1 / 6, x), Span(0, 1, fixed=True))
+
+    def softmax(self, x: Signal) -> Signal:
+        span = Span(*_FIXED_SPANS["sigmoid"], fixed=True)
+        return self._emit("SOFTMAX", [self.matrix(x)], softmax(x.values, -1), span, {"beta": 1.0})
+
+    def unit_rows(self, x: Signal) -> Signal:
+        values = x.values / np.maximum(np.linalg.norm(x.values, axis=-1, keepdims=True), 1e-6)
+        span = Span(*_FIXED_SPANS["tanh"], fixed=True)
+        return self._emit("L2_NORMALIZATION", [self.matrix(x)], values, span)
 
     def leaky_relu(self, x: Signal, slope: float) -> Signal:
         values = np.where(x.values > 0, x.values, slope * x.values)
@@ -175,7 +199,7 @@ class Graph:
         if len(parts) == 1:
             return parts[0]
         parts = self._matrices(*parts)
-        if len({part.span.quantisation() for part in parts}) > 1:
+        if len({(part.span.quantisation(), part.span.fixed) for part in parts}) > 1:
             parts = [self._rescalable(part) for part in parts]
         span, others = parts[0].span, {part.span for part in parts}
         tensors = [tensor for operator in self.operators for tensor in operator.outputs]

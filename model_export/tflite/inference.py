@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from sealegs.base.arrays import Floats
+from sealegs.base.errors import ModelError
 from sealegs.edge.model.interpreter import open_interpreter
 
 # Windows (n, rows, channels); or for a stream network, [second, amplitude].
@@ -17,7 +18,11 @@ def predict(flatbuffer: bytes, inputs: Batch) -> Floats:
     """The network's output for each window, before any probability calibration."""
     network = _Network(flatbuffer)
     run = network.stream if "history" in network.tensors else network.window
-    return np.array([run(*example) for example in zip(*as_arrays(inputs), strict=True)])
+    try:
+        return np.array([run(*example) for example in zip(*as_arrays(inputs), strict=True)])
+    except RuntimeError as error:
+        reason = str(error).strip().partition("\n")[0]
+        raise ModelError(f"The model fails as it runs ({reason}). Convert it again.") from error
 
 
 def as_arrays(inputs: Batch) -> list[NDArray[np.float32]]:

@@ -1,25 +1,29 @@
-"""Turning a stack of Keras layers into operators.
+"""Turning a graph of Keras layers into operators.
 
 Batch normalisation and other scalers cost nothing: they fold into the weights just before them,
 or else wait in a `Flow` for the next weights.
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import reduce
 
 import keras
 import numpy as np
 
 from sealegs.base.errors import ModelError
 from sealegs.model_export.tflite import supported
-from sealegs.model_export.tflite.graph import Graph, Signal, same_padding
+from sealegs.model_export.tflite.calls import Call, apply, stacks
+from sealegs.model_export.tflite.graph import ACTIVATIONS, Graph, Signal, same_padding
 from sealegs.model_export.tflite.recurrent import unroll
+from sealegs.model_export.tflite.supported import UnknownLayerError, activation_name, kind_of
 from sealegs.model_export.tflite.tensors import Array, Span, Weights
 from sealegs.model_export.tflite.winograd import convolve_in_pairs, pays_off
 
 MAX_RECURRENT_STEPS = 5000
 _MAX_DIAGONAL = 512
+_MERGE_MODES = {"concat": "Concatenate", "sum": "Add", "mul": "Multiply", "ave": "Average"}
 _SELU_SCALE, _SELU_ALPHA = 1.0507009873554805, 1.6732632423543772
 
 Activation = tuple[str, float]  # a name; and the slope of leaky_relu, or the alpha of elu
@@ -64,56 +68,93 @@ class Flow:
         return graph.add(graph.multiply(x, gain), shift)
 
 
-def lower(graph: Graph, flow: Flow, stack: Sequence[keras.Layer]) -> Flow:
-    """Add the operators of `stack`, whose first layer reads `flow`."""
-    for layer in stack:
-        supported.check_layer(_kind(layer), layer.get_config())
-    waiting = deque(layer for layer in stack if _kind(layer) not in supported.IDLE)
-    while waiting:
-        layer = waiting.popleft()
-        kind = _kind(layer)
-        if kind in supported.LINEAR:
-            flow = _linear(graph, flow, layer, waiting)
-        elif kind in supported.AFFINE:
-            flow = flow.scaled(*_affine(layer))
-        elif kind in supported.ACTIVATING:
-            flow = _activate(graph, flow.settled(graph), _activation(layer))
-        elif kind in supported.POOLING:
-            flow = _pool(graph, flow, layer)
-        elif kind in supported.RESHAPING:
-            flow = _reshape(graph, flow, layer)
-        else:
-            flow = _recur(graph, flow, layer)
-    return flow
+def lower(graph: Graph, known: Mapping[Call, Flow], result: Call) -> Flow:
+    """Add the operators that lead from the `known` calls to `result`."""
+    flows = dict(known)
+    runs = stacks(result, known)
+    for run in runs:
+        for call in run:
+            _check(call)
+    for run in runs:
+        waiting, sources = deque(run), [flows[source] for source in run[0].sources]
+        while waiting:
+            sources = [_lower_call(graph, sources, waiting.popleft(), waiting)]
+        (flows[run[-1]],) = sources
+    return flows[result]
 
 
-def _kind(layer: keras.Layer) -> str:
-    return type(layer).__name__
+def _check(call: Call) -> None:
+    supported.check_layer(call.layer)
+    if not call.is_plain or (len(call.sources) > 1 and call.kind not in supported.JOINING):
+        raise UnknownLayerError(call.layer, "with a mask, state or constant")
+    if call.kind in (*supported.AFFINE, "LayerNormalization", "Softmax"):
+        axes = list(np.ravel(getattr(call.layer, "axis", -1)))
+        by_row = max(np.ndim(getattr(call.layer, name, 0)) for name in ("scale", "offset")) > 1
+        if by_row or axes not in ([-1], [len(call.shapes[0]) - 1], [None], []):
+            raise UnknownLayerError(call.layer, "along time")
 
 
-def _linear(graph: Graph, flow: Flow, layer: keras.Layer, waiting: deque[keras.Layer]) -> Flow:
+def _lower_call(graph: Graph, sources: Sequence[Flow], call: Call, waiting: deque[Call]) -> Flow:
+    flow, layer, kind = sources[0], call.layer, call.kind
+    if kind in supported.JOINING:
+        return _join(graph, sources, call)
+    if kind in supported.LINEAR:
+        return _linear(graph, flow, layer, waiting)
+    if kind in supported.AFFINE:
+        return flow.scaled(*affine(layer))
+    if kind in supported.ACTIVATING:
+        flow = _activate(graph, flow.settled(graph), _activation(layer))
+        return _capped(graph, flow, layer.max_value) if _needs_cap(layer) else flow
+    if kind in supported.POOLING:
+        return _pool(graph, flow, layer)
+    if kind in supported.RESHAPING:
+        return _reshape(graph, flow, layer)
+    if kind == "LayerNormalization":
+        return _normalise_rows(graph, flow, layer)
+    if kind == "TimeDistributed":
+        return _distribute(graph, flow, call)
+    if kind == "Bidirectional":
+        forward = _recur(graph, flow, layer.forward_layer)
+        backward = _recur(graph, flow, layer.backward_layer, reverse=True)
+        return _merge(graph, [forward, backward], _MERGE_MODES[layer.merge_mode])
+    return _recur(graph, flow, layer)
+
+
+def _linear(graph: Graph, flow: Flow, layer: keras.Layer, waiting: deque[Call]) -> Flow:
     """A Conv1D or Dense, with any scalers and the activation that follow it."""
-    kernel = np.asarray(layer.kernel, np.float64)
-    bias = np.asarray(layer.bias, np.float64) if layer.use_bias else np.zeros(kernel.shape[-1])
+    kernel, bias = _kernel_and_bias(layer)
     activation = _activation(layer)
     while activation == _LINEAR and waiting:
-        if _kind(waiting[0]) in supported.AFFINE:
-            gain, shift = _affine(waiting.popleft())
+        if waiting[0].kind in supported.AFFINE:
+            gain, shift = affine(waiting.popleft().layer)
             kernel, bias = kernel * gain, bias * gain + shift
-        elif _kind(waiting[0]) in supported.ACTIVATING:
-            activation = _activation(waiting.popleft())
+        elif waiting[0].kind in supported.ACTIVATING and not _needs_cap(waiting[0].layer):
+            activation = _activation(waiting.popleft().layer)
         else:
             break
-    if activation[0] == "softmax" and len(bias) == 2 and not waiting:
+    mix = np.ones(1), np.zeros(1)
+    if activation[0] == "softmax" and len(bias) == 2 and waiting and _is_sum(waiting[0]):
         # The second of two softmax outputs is the sigmoid of their difference.
         kernel, bias, activation = np.diff(kernel), np.diff(bias), ("sigmoid", 1.0)
-    is_direct = activation[0] in supported.CELL_ACTIVATIONS and activation[1] == 1
+        (first, second), offset = _kernel_and_bias(waiting.popleft().layer)
+        mix = second - first, first + offset
+    is_direct = activation[0] in ACTIVATIONS and activation[1] == 1
     direct, rest = (activation[0], _LINEAR) if is_direct else ("linear", activation)
-    if _kind(layer) == "Dense":
+    if kind_of(layer) == "Dense":
         signal = graph.dense(flow.signal, flow.weights(kernel, bias), direct)
     else:
         signal = _convolve(graph, flow, layer, kernel, bias, direct)
-    return _activate(graph, signal, rest)
+    return _activate(graph, signal, rest).scaled(*mix)
+
+
+def _kernel_and_bias(layer: keras.Layer) -> tuple[Array, Array]:
+    kernel = np.asarray(layer.kernel, np.float64)
+    bias = np.asarray(layer.bias, np.float64) if layer.use_bias else np.zeros(kernel.shape[-1])
+    return kernel, bias
+
+
+def _is_sum(call: Call) -> bool:
+    return call.kind == "Dense" and call.layer.units == 1 and _activation(call.layer) == _LINEAR
 
 
 def _convolve(
@@ -156,14 +197,11 @@ def _pad(graph: Graph, flow: Flow, margins: tuple[int, int]) -> Flow:
     return replace(flow, signal=graph.concatenate([*before, flow.signal, *after], axis=0))
 
 
-def _affine(layer: keras.Layer) -> tuple[Array, Array]:
+def affine(layer: keras.Layer) -> tuple[Array, Array]:
     """A scaler's gain and shift for each channel."""
-    if _kind(layer) == "Rescaling":
+    if kind_of(layer) == "Rescaling":
         return np.asarray(layer.scale, np.float64), np.asarray(layer.offset, np.float64)
-    last_axis = len(layer.input.shape) - 1
-    if list(np.ravel(layer.axis)) not in ([-1], [last_axis], [None], []):
-        raise ModelError(f"Layer {layer.name!r} normalises along time. Use axis=-1.")
-    if _kind(layer) == "Normalization":
+    if kind_of(layer) == "Normalization":
         gain = 1 / np.maximum(np.sqrt(np.ravel(layer.variance)), keras.config.epsilon())
         return gain, -np.ravel(layer.mean) * gain
     gain = 1 / np.sqrt(np.asarray(layer.moving_variance, np.float64) + layer.epsilon)
@@ -173,8 +211,8 @@ def _affine(layer: keras.Layer) -> tuple[Array, Array]:
 
 
 def _activation(layer: keras.Layer) -> Activation:
-    match _kind(layer):
-        case "ReLU" if layer.max_value is not None:
+    match kind_of(layer):
+        case "ReLU" if layer.max_value == 6 and not layer.negative_slope:
             return "relu6", 1.0
         case "ReLU" | "LeakyReLU":
             slope = float(layer.negative_slope)
@@ -183,20 +221,29 @@ def _activation(layer: keras.Layer) -> Activation:
             return "elu", float(layer.alpha)
         case "Softmax":
             return "softmax", 1.0
-    name = layer.get_config()["activation"]
+    name = activation_name(layer)
     return name, 0.2 if name == "leaky_relu" else 1.0
+
+
+def _needs_cap(layer: keras.Layer) -> bool:
+    return getattr(layer, "max_value", None) is not None and _activation(layer)[0] != "relu6"
+
+
+def _capped(graph: Graph, flow: Flow, ceiling: float) -> Flow:
+    """min(x, ceiling) is ceiling - relu(ceiling - x)."""
+    x = flow.settled(graph)
+    ceiling = min(ceiling, 2 * float(np.abs(x.values).max()))  # a far one would waste int8's steps
+    room = graph.subtract(graph.scalar(ceiling, x), x, "relu")
+    return Flow.of(room).scaled(np.array(-1.0), np.array(ceiling))
 
 
 def _activate(graph: Graph, x: Signal, activation: Activation) -> Flow:
     match activation:
         case "softmax", _:
-            raise ModelError(
-                "Softmax exports only as the model's last step, on a Dense layer of two units "
-                "(well, sick). End the model with that, or with one sigmoid unit."
-            )
+            return Flow.of(graph.softmax(x))
         case "leaky_relu", slope:
             return Flow.of(graph.leaky_relu(x, slope))
-        case "silu" | "swish", _:
+        case "silu", _:
             return Flow.of(graph.multiply(x, graph.activate(x, "sigmoid")))
         case "selu", _:
             flow = _activate(graph, x, ("elu", _SELU_ALPHA))
@@ -207,32 +254,98 @@ def _activate(graph: Graph, x: Signal, activation: Activation) -> Flow:
 
 
 def _pool(graph: Graph, flow: Flow, layer: keras.Layer) -> Flow:
-    largest = "Max" in _kind(layer)
+    largest = "Max" in kind_of(layer)
     if largest and (flow.gain < 0).any():  # which would turn the maximum into a minimum
         flow = Flow.of(flow.settled(graph))
     x = flow.signal
-    if not _kind(layer).startswith("Global"):
+    if not kind_of(layer).startswith("Global"):
         (width,), (stride,) = layer.pool_size, layer.strides
         return replace(flow, signal=graph.pool(x, largest, width, stride, layer.padding == "same"))
     return replace(flow, signal=graph.pool(x, True, x.rows, 1, False) if largest else graph.mean(x))
 
 
 def _reshape(graph: Graph, flow: Flow, layer: keras.Layer) -> Flow:
-    if _kind(layer) == "RepeatVector":
+    if kind_of(layer) == "RepeatVector":
         return replace(flow, signal=graph.concatenate([flow.signal] * layer.n, axis=0))
-    shape = layer.output.shape[1:]
-    if len(shape) > 2:
-        raise ModelError(f"Layer {layer.name!r} reshapes to {shape}. Use (steps, features).")
-    rows, remainder = divmod(shape[-1], flow.signal.channels)
-    return Flow.of(flow.settled(graph).regrouped(shape[-1])) if remainder else flow.tiled(rows)
+    size = flow.signal.rows * flow.signal.channels
+    *outer, channels = getattr(layer, "target_shape", (size,))
+    if channels == -1:
+        channels = size // int(np.prod(outer))
+    rows, remainder = divmod(channels, flow.signal.channels)
+    return Flow.of(flow.settled(graph).regrouped(channels)) if remainder else flow.tiled(rows)
 
 
-def _recur(graph: Graph, flow: Flow, layer: keras.Layer) -> Flow:
+def _normalise_rows(graph: Graph, flow: Flow, layer: keras.Layer) -> Flow:
+    """Centre each row and scale it to unit length, which spares int8 a tensor of variances.
+
+    One more channel, a constant, adds the layer's epsilon to that length.
+    """
+    rows, count = flow.signal.rows, flow.signal.channels
+    if count > _MAX_DIAGONAL:
+        raise UnknownLayerError(layer, f"over {count} channels")
+    centring = np.pad(np.eye(count) - 1 / count, ((0, 0), (0, 1)))
+    bias = np.append(np.zeros(count), np.sqrt(count * layer.epsilon))
+    unit = graph.unit_rows(graph.dense(flow.signal, flow.weights(centring, bias)))
+    gain = np.sqrt(count) * np.asarray(layer.gamma if layer.scale else 1.0)
+    shift = np.asarray(layer.beta if layer.center else 0.0)
+    return Flow.of(graph.slice(unit, (0, 0), (rows, count))).scaled(gain, shift)
+
+
+def _distribute(graph: Graph, flow: Flow, call: Call) -> Flow:
+    """A signal holds the steps one after another, each as one row or several."""
+    batch, _, *step_shape = call.shapes[0]
+    start = Call(call.layer)
+    (result,) = apply(call.layer.layer, [start], [(batch, *step_shape)])
+    by_row = ("Dense", "LayerNormalization", *supported.AFFINE, *supported.ACTIVATING)
+    if all(inner.kind in by_row for run in stacks(result, [start]) for inner in run):
+        return lower(graph, {start: flow}, result)
+    if None in step_shape:
+        raise UnknownLayerError(call.layer, "over steps of any length")
+    steps = flow.signal.values[0].size // int(np.prod(np.array(step_shape)))
+    parts = [replace(flow, signal=part) for part in graph.split(flow.signal, steps, axis=0)]
+    return _end_to_end(graph, [lower(graph, {start: part}, result) for part in parts])
+
+
+def _join(graph: Graph, flows: Sequence[Flow], call: Call) -> Flow:
+    ranks = {len(shape) for shape in call.shapes}
+    if call.kind == "Concatenate":
+        axis = call.layer.axis % max(ranks)
+        if axis == max(ranks) - 1:
+            return _merge(graph, flows, call.kind)
+        if axis == 1:
+            return _end_to_end(graph, flows)
+    elif len(flows) > 1 and (max(ranks) <= 3 or len(set(call.shapes)) == 1):
+        return _merge(graph, flows, call.kind)
+    raise UnknownLayerError(call.layer, "over these axes")
+
+
+def _merge(graph: Graph, flows: Sequence[Flow], kind: str) -> Flow:
+    if kind == "Concatenate":
+        return Flow(
+            graph.concatenate([flow.signal for flow in flows], axis=1),
+            np.concatenate([flow.gain for flow in flows]),
+            np.concatenate([flow.shift for flow in flows]),
+        )
+    combine = {"Subtract": graph.subtract, "Multiply": graph.multiply}.get(kind, graph.add)
+    total = Flow.of(reduce(combine, [flow.settled(graph) for flow in flows]))
+    return total.scaled(np.array(1 / len(flows)), np.array(0.0)) if kind == "Average" else total
+
+
+def _end_to_end(graph: Graph, flows: Sequence[Flow]) -> Flow:
+    if len({(flow.gain.tobytes(), flow.shift.tobytes()) for flow in flows}) > 1:
+        flows = [Flow.of(flow.settled(graph)) for flow in flows]
+    return replace(flows[0], signal=graph.concatenate([flow.signal for flow in flows], axis=0))
+
+
+def _recur(graph: Graph, flow: Flow, layer: keras.Layer, reverse: bool = False) -> Flow:
+    supported.check_layer(layer)
     if flow.signal.rows > MAX_RECURRENT_STEPS:
         raise ModelError(
             f"Layer {layer.name!r} runs over {flow.signal.rows} steps, and the limit is "
             f"{MAX_RECURRENT_STEPS}. Shorten the window, or pool before that layer."
         )
-    return Flow.of(
-        unroll(graph, layer, lambda *weights: graph.dense(flow.signal, flow.weights(*weights)))
-    )
+
+    def project(kernel: Array, bias: Array) -> Signal:
+        return graph.dense(flow.signal, flow.weights(kernel, bias))
+
+    return Flow.of(unroll(graph, layer, project, reverse))

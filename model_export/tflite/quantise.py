@@ -1,5 +1,7 @@
 """Quantising a Keras network, and refusing the result if it no longer agrees with the network."""
 
+import logging
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,11 +14,16 @@ from sealegs.base.arrays import Floats
 from sealegs.base.errors import ModelError
 from sealegs.edge.model.features import Features
 from sealegs.edge.model.file import MAX_FILE_BYTES
+from sealegs.model_export.tflite.calls import in_order, trace
 from sealegs.model_export.tflite.flatbuffer import write_flatbuffer
-from sealegs.model_export.tflite.graph import Graph
 from sealegs.model_export.tflite.inference import Batch, as_arrays, predict
-from sealegs.model_export.tflite.models import layers_of, stream_graph, window_graph
+from sealegs.model_export.tflite.layers import affine
+from sealegs.model_export.tflite.models import stream_graph, window_graph
+from sealegs.model_export.tflite.stock import stock_conversions
+from sealegs.model_export.tflite.supported import UnknownLayerError
 from sealegs.model_export.tflite.tensors import Array
+
+log = logging.getLogger(__name__)
 
 MAX_MEAN_ERROR = 0.01
 MAX_AUC_LOSS = 0.005
@@ -24,6 +31,13 @@ MAX_AUC_LOSS = 0.005
 _MIN_SPREAD_FOR_AUC, _MIN_WINDOWS_FOR_AUC = 0.2, 200
 _HEADROOM = 1.25  # for a wearer who stands or turns a little beyond the calibration data
 _MAX_CALIBRATION_ROWS = 300_000
+_TRAINED_RANGE_SD, _MAX_WIDENING = 5, 2  # the second in calibration ranges, on each side
+
+Scaler = tuple[Array, Array]  # a gain and a shift for each channel
+
+
+class DriftError(ModelError):
+    """A converted model no longer agrees with the Keras one."""
 
 
 @dataclass(frozen=True)
@@ -45,29 +59,72 @@ def quantise(
     """Convert `network` to full-integer int8, or to float. Raises ModelError if it drifts."""
     _require_finite(network)
     calibration, check = as_arrays(calibration_inputs), as_arrays(check_inputs)
-    fed: list[Array] = check
     if features.is_stream:
-        graph = stream_graph(
-            network, *(_spread(part, features.window_rows) for part in calibration)
-        )
-    else:
-        gain, shift = _input_scaler(network, calibration[0], features)
-        graph = window_graph(network, _spread(calibration[0], features.window_rows), gain, shift)
-        fed, features = [(check[0] - shift) / gain], _rescaled(features, gain, shift)
-    flatbuffer, agreement = _checked(network, graph, check, fed, check_labels, as_float)
-    return Quantised(flatbuffer, features, agreement)
+        calibration = [_spread(part, features.window_rows) for part in calibration]
+        flatbuffer = write_flatbuffer(stream_graph(network, *calibration), as_float)
+        expected = keras_outputs(network, check)
+        found = _first_sound([(_type(as_float), flatbuffer)], expected, check, check_labels)
+        return Quantised(found[0], features, found[1] | {"converter": "sealegs"})
+    if features.scaling != "fixed":
+        found = quantise_window(network, calibration[0], check[0], as_float, None, check_labels)
+        return Quantised(found[0], features, found[1])
+    flatbuffer, agreement, scaler = quantise_by_channel(
+        network, calibration[0], check[0], as_float, check_labels
+    )
+    return Quantised(flatbuffer, _rescaled(features, *scaler), agreement)
+
+
+def quantise_by_channel(
+    network: keras.Model,
+    calibration: Array,
+    check: Array,
+    as_float: bool,
+    labels: ArrayLike | None = None,
+) -> tuple[bytes, dict[str, Any], Scaler]:
+    """As `quantise_window`, with a scaler that gives each channel a range of its own."""
+
+    def attempt(windows: Array) -> tuple[bytes, dict[str, Any], Scaler]:
+        scaler = _input_scaler(network, windows)
+        return *quantise_window(network, windows, check, as_float, scaler, labels), scaler
+
+    try:
+        return attempt(calibration)
+    except DriftError:
+        if as_float or (wider := _widened(network, calibration)) is None:
+            raise
+    return attempt(wider)
 
 
 @np.errstate(all="ignore")
-def quantise_as_is(
-    network: keras.Model, calibration: Array, check: Array, as_float: bool
+def quantise_window(
+    network: keras.Model,
+    calibration: Array,
+    check: Array,
+    as_float: bool,
+    scaler: Scaler | None = None,
+    labels: ArrayLike | None = None,
 ) -> tuple[bytes, dict[str, Any]]:
-    """A flatbuffer that takes just what the network takes, and its agreement with the network."""
+    """A flatbuffer and its agreement. With a gain and shift, it takes `(window - shift) / gain`."""
     _require_finite(network)
     _, rows, channels = calibration.shape
-    gain, shift = np.ones(channels, np.float32), np.zeros(channels, np.float32)
-    graph = window_graph(network, _spread(calibration, rows), gain, shift)
-    return _checked(network, graph, [check], [check], None, as_float)
+    gain, shift = scaler or (np.ones(channels, np.float32), np.zeros(channels, np.float32))
+    calibration = _spread(calibration, rows)
+    files: Iterable[tuple[str, bytes]]
+    try:
+        graph = window_graph(network, calibration, gain, shift)
+        files = [(_type(as_float), write_flatbuffer(graph, as_float))]
+        route = {"converter": "sealegs"}
+    except UnknownLayerError as layer:
+        log.info(f"Using TensorFlow's converter, which takes longer, because of {layer}.")
+        files = stock_conversions(network, calibration, gain, shift, as_float)
+        route = {"converter": "tensorflow", "because_of": str(layer)}
+    expected = keras_outputs(network, [check])
+    flatbuffer, agreement = _first_sound(files, expected, [(check - shift) / gain], labels)
+    return flatbuffer, agreement | route
+
+
+def _type(as_float: bool) -> str:
+    return "float32" if as_float else "int8"
 
 
 def _require_finite(network: keras.Model) -> None:
@@ -75,54 +132,83 @@ def _require_finite(network: keras.Model) -> None:
         raise ModelError("The model has NaN or infinite weights. Train it again.")
 
 
-def _checked(
-    network: keras.Model,
-    graph: Graph,
-    check: list[Array],
-    fed: list[Array],
-    labels: ArrayLike | None,
-    as_float: bool,
+def _first_sound(
+    files: Iterable[tuple[str, bytes]], expected: Floats, fed: list[Array], labels: ArrayLike | None
 ) -> tuple[bytes, dict[str, Any]]:
-    """`fed` is `check` as the graph takes it."""
-    flatbuffer = write_flatbuffer(graph, as_float)
-    if len(flatbuffer) > 0.99 * MAX_FILE_BYTES:
-        raise ModelError(f"The file would be over the {MAX_FILE_BYTES >> 20} MB limit for a model.")
-    agreement = _agreement(_float_outputs(network, check), predict(flatbuffer, fed), labels)
-    _refuse_drift(agreement, as_float)
-    return flatbuffer, {"type": "float32" if as_float else "int8"} | agreement
+    """The first of the typed flatbuffers that runs and agrees; or else the last one's fault."""
+    fault = ModelError(
+        "TensorFlow's converter cannot write this model with TFLite's built-in operators. "
+        "Replace the layer named above, or convert it yourself and export the .tflite file."
+    )
+    for number_type, flatbuffer in files:
+        try:
+            if len(flatbuffer) > 0.99 * MAX_FILE_BYTES:
+                raise ModelError(
+                    f"The file would be over the {MAX_FILE_BYTES >> 20} MB limit for a model."
+                )
+            agreement = _agreement(expected.ravel(), predict(flatbuffer, fed), labels)
+            _refuse_drift(agreement, number_type == "float32")
+        except ModelError as error:
+            fault = error
+        else:
+            return flatbuffer, {"type": number_type} | agreement
+    raise fault
 
 
-def _spread(inputs: Array, window_rows: int) -> Array:
-    """As many windows as calibration needs, evenly spaced."""
-    count = min(len(inputs), max(_MAX_CALIBRATION_ROWS // window_rows, 32))
+def _spread(inputs: Array, window_rows: int, room: int = 0) -> Array:
+    """As many windows as calibration needs, less `room` for others, evenly spaced."""
+    count = min(len(inputs), max(_MAX_CALIBRATION_ROWS // window_rows, 32 + room) - room)
     return inputs.take(np.linspace(0, len(inputs) - 1, count).astype(int), axis=0)
 
 
-def _input_scaler(network: keras.Model, windows: Array, features: Features) -> tuple[Array, Array]:
+def _first_layers(network: keras.Model) -> list[keras.Operation]:
+    (source,), result = trace(network)
+    return [call.layer for call in in_order(result) if source in call.sources]
+
+
+def _widened(network: keras.Model, windows: Array) -> Array | None:
+    """With copies moved to the ends of the range that the model's own scaler was fitted on.
+
+    That scaler has seen more people than the calibration data, such as some who sat down.
+    """
+    kinds = keras.layers.Normalization, keras.layers.BatchNormalization
+    layer = next((layer for layer in _first_layers(network) if isinstance(layer, kinds)), None)
+    if layer is None or list(np.ravel(layer.axis)) not in ([-1], [2]):
+        return None
+    gain, shift = affine(layer)
+    mean, reach = -shift / gain, _TRAINED_RANGE_SD / np.abs(gain)
+    low, high = windows.min(axis=(0, 1)), windows.max(axis=(0, 1))
+    most = _MAX_WIDENING * (high - low)
+    down, up = np.clip(mean - reach - low, -most, 0), np.clip(mean + reach - high, 0, most)
+    moves = np.concatenate([np.diag(down), np.diag(up)])
+    lowest, highest = windows.min(axis=1).argmin(axis=0), windows.max(axis=1).argmax(axis=0)
+    moved = windows[np.concatenate([lowest, highest])] + np.nan_to_num(moves)[:, None]
+    kept = _spread(windows, windows.shape[1], room=len(moved))
+    return np.concatenate([kept, moved], dtype=np.float32)
+
+
+def _input_scaler(network: keras.Model, windows: Array) -> Scaler:
     """A gain and shift for each channel, which the runtime undoes and the first weights redo.
 
     The input has one int8 scale for all channels, which inches and degrees cannot share. A fixed
     scaler can be changed to give each channel all 256 levels.
     """
-    channels = windows.shape[-1]
-    if features.scaling != "fixed":
-        return np.ones(channels, np.float32), np.zeros(channels, np.float32)
     low, high = windows.min(axis=(0, 1)), windows.max(axis=(0, 1))
-    if getattr(layers_of(network)[0], "padding", "valid") != "valid":  # zeros are input too
+    paddings = {getattr(layer, "padding", "valid") for layer in _first_layers(network)}
+    if paddings - {"valid"}:  # zeros are input too
         low, high = np.minimum(low, 0), np.maximum(high, 0)
     return np.maximum(_HEADROOM * (high - low) / 2, 1e-4), (high + low) / 2
 
 
 def _rescaled(features: Features, gain: Array, shift: Array) -> Features:
-    if features.scaling != "fixed":
-        return features
     mean, sd = features.mean + shift * features.sd, gain * features.sd
     return replace(features, mean=tuple(mean.tolist()), sd=tuple(sd.tolist()))
 
 
-def _float_outputs(network: keras.Model, inputs: list[Array]) -> Floats:
+def keras_outputs(network: keras.Model, inputs: list[Array]) -> Floats:
+    """A row for each window."""
     outputs = network.predict(inputs if len(inputs) > 1 else inputs[0], batch_size=64, verbose=0)
-    return np.asarray(outputs, np.float64).reshape(len(outputs), -1)[:, -1]
+    return np.asarray(outputs, np.float64).reshape(len(outputs), -1)
 
 
 def _agreement(expected: Floats, actual: Floats, labels: ArrayLike | None) -> dict[str, Any]:
@@ -153,7 +239,7 @@ def _refuse_drift(agreement: dict[str, Any], as_float: bool) -> None:
         if as_float
         else "Calibrate on more varied data, or add --float for a float file."
     )
-    raise ModelError(
+    raise DriftError(
         f"The {'float' if as_float else 'int8'} model {drift} against the Keras model, "
         f"on {agreement['windows']} held-out windows. {advice}"
     )

@@ -11,6 +11,7 @@ import keras
 import numpy as np
 
 from sealegs.model_export.tflite.graph import SATURATION, Graph, Signal
+from sealegs.model_export.tflite.supported import activation_name
 from sealegs.model_export.tflite.tensors import Array, Span, Weights
 
 # An LSTM's memory can grow with every step. Covering all of it in int8 would lose more near zero,
@@ -20,11 +21,12 @@ _MEMORY_LIMITS = (-8.0, 8.0)
 Projection = Callable[[Array, Array], Signal]  # applies a kernel and a bias to the layer's input
 
 
-def unroll(graph: Graph, layer: keras.Layer, project: Projection) -> Signal:
+def unroll(graph: Graph, layer: keras.Layer, project: Projection, reverse: bool) -> Signal:
+    """With `reverse`, a sequence of states comes out last first."""
     cell = _Cell(graph, layer, project)
     states = {"SimpleRNN": _simple, "GRU": _gru, "LSTM": _lstm}[type(layer).__name__](cell)
     if layer.return_sequences:
-        return graph.concatenate(list(states), axis=0)
+        return graph.concatenate(list(states)[:: -1 if reverse else 1], axis=0)
     for state in states:  # noqa: B007 - one at a time, to free the values of the others
         pass
     return state
@@ -35,8 +37,8 @@ class _Cell:
 
     def __init__(self, graph: Graph, layer: keras.Layer, project: Projection) -> None:
         self.graph, self.layer, self.project = graph, layer, project
-        self.activation = layer.get_config()["activation"]
-        self.gating = layer.get_config().get("recurrent_activation")
+        self.activation = activation_name(layer)
+        self.gating = activation_name(layer, "recurrent_activation")
         self.spans: dict[str, Span] = defaultdict(Span)
         self.kernel, self.recurrent, *bias = layer.get_weights()
         # A GRU with `reset_after` has a second row, for the recurrent half.

@@ -57,7 +57,7 @@ def test_a_functional_model_with_an_inner_one_loads_exactly(tmp_path, name):
     network = functional(scaler, first, inner, layers.Dense(5), layers.Dense(2, "softmax"))
     network.save(tmp_path / name)
     renamed = (tmp_path / name).rename(tmp_path / "BEST.MODEL")
-    assert np.array_equal(load_keras(renamed)(X), network(X))
+    assert np.array_equal(load_keras(renamed).network(X), network(X))
 
 
 def test_keras_2_options_are_understood(tmp_path):
@@ -68,7 +68,7 @@ def test_keras_2_options_are_understood(tmp_path):
     network = plain()
     network.save(tmp_path / "model.h5")
     edit_config(tmp_path / "model.h5", as_keras_2)
-    assert np.array_equal(load_keras(tmp_path / "model.h5")(X), network(X))
+    assert np.array_equal(load_keras(tmp_path / "model.h5").network(X), network(X))
 
 
 @either_format
@@ -94,7 +94,7 @@ def test_a_module_that_the_file_names_is_never_imported(tmp_path, monkeypatch, n
     plain().save(tmp_path / name)
     edit_config(tmp_path / name, edit)
     if place == "kernel_initializer":  # which trained weights do not need
-        assert load_keras(tmp_path / name).output_shape == (None, 1)
+        assert load_keras(tmp_path / name).network.output_shape == (None, 1)
     else:
         with pytest.raises(ModelError, match=r"my_layers\.Dense|a custom function"):
             load_keras(tmp_path / name)
@@ -113,12 +113,51 @@ def test_weights_in_another_file_are_refused(tmp_path, link):
         load_keras(tmp_path / "model.h5")
 
 
-def test_a_branch_is_refused_even_without_a_merging_layer(tmp_path):
+def tangled():
+    """Inner models, shared layers, a passed state, attention and arithmetic on tensors."""
     window = keras.Input(X.shape[1:])
-    state = layers.GlobalAveragePooling1D()(window)
-    keras.Model(window, layers.GRU(3)(window, initial_state=state)).save(tmp_path / "model.keras")
-    with pytest.raises(ModelError, match="branches"):
-        load_keras(tmp_path / "model.keras")
+    shared = functional(layers.Normalization(mean=1.0, variance=4.0), layers.Dense(3, "tanh"))
+    stack = keras.Sequential([keras.Input(X.shape[1:]), layers.Conv1D(3, 3, padding="same")])
+    x = shared(stack(shared(window))) + window
+    x = layers.MultiHeadAttention(2, 2)(x, value=x)
+    x, state = layers.GRU(3, return_sequences=True, return_state=True)(x)
+    x = layers.RNN([layers.GRUCell(3)], return_sequences=True)(x, initial_state=[state])
+    x = layers.Bidirectional(layers.LSTM(2))(layers.TimeDistributed(layers.PReLU())(x))
+    return keras.Model(window, layers.Dense(1, activation=layers.LeakyReLU(0.3))(x))
+
+
+@either_format
+def test_any_wiring_of_keras_layers_loads_exactly(tmp_path, name):
+    network = tangled()
+    network.save(tmp_path / name)
+    assert np.allclose(load_keras(tmp_path / name).network(X), network(X), atol=1e-6)
+
+
+def test_slices_and_constants_load_exactly(tmp_path):
+    window = keras.Input(X.shape[1:])
+    steps = (window[:, 1:, :2] - window[:, :-1, :2]) * np.array([2.0, 3.0], np.float32)
+    network = keras.Model(window, keras.ops.mean(keras.ops.abs(steps[..., 0] / 2), axis=1))
+    network.save(tmp_path / "model.keras")
+    assert np.array_equal(load_keras(tmp_path / "model.keras").network(X), network(X))
+
+
+@pytest.mark.parametrize(("version", "expected"), [("2.4.0", 0.7), ("3.1.0", 2 / 3)])
+def test_hard_sigmoid_has_the_slope_of_the_keras_that_saved_it(tmp_path, version, expected):
+    functional(layers.Activation("hard_sigmoid")).save(tmp_path / "model.h5")
+    with h5py.File(tmp_path / "model.h5", "a") as file:
+        file.attrs["keras_version"] = version
+    assert np.allclose(load_keras(tmp_path / "model.h5").network(np.ones_like(X)), expected)
+
+
+def test_keras_2_arithmetic_is_understood(tmp_path):
+    def as_keras_2(specs):
+        first = specs[0]["name"]
+        specs[1] |= {"class_name": "TFOpLambda", "inbound_nodes": [[first, 0, 0, {"y": 2.0}]]}
+        specs[1]["config"]["function"] = "math.multiply"
+
+    functional(layers.Identity()).save(tmp_path / "model.h5")
+    edit_config(tmp_path / "model.h5", as_keras_2)
+    assert np.array_equal(load_keras(tmp_path / "model.h5").network(X), 2 * X)
 
 
 def test_a_huge_layer_is_refused_before_it_is_allocated(tmp_path):

@@ -1,6 +1,7 @@
 """Each kind of layer against Keras itself: exactly in float, and closely in int8."""
 
 import subprocess
+from dataclasses import replace
 
 import keras
 import numpy as np
@@ -13,6 +14,7 @@ from sealegs.edge.model.features import Features, channels_of
 from sealegs.edge.model.file import Card, Model
 from sealegs.model_export.tflite.inference import predict
 from sealegs.model_export.tflite.quantise import quantise
+from sealegs.model_export.tflite.supported import keras_2_hard_sigmoid
 from sealegs.model_export.training.networks import paper_network, stream_network
 from tests.conftest import ROOT
 
@@ -27,7 +29,54 @@ def conv(activation="relu", width=3, **options):
     return layers.Conv1D(8, width, activation=activation, **options)
 
 
+def wired(connect, shape=(40, 6)):
+    x = keras.Input(shape)
+    return keras.Model(x, connect(x))
+
+
+def branches(x):
+    shared = conv(padding="same")
+    skip = shared(x)
+    y = layers.Add()([layers.BatchNormalization()(conv(padding="same")(skip)), skip])
+    attention = layers.Dense(8, "sigmoid")(layers.GlobalAveragePooling1D()(y))
+    y = layers.Multiply()([layers.ReLU()(y), attention])
+    y = layers.Average()([y, shared(layers.Rescaling(-1.0)(x))]) - skip
+    y = layers.Concatenate(axis=1)([y, conv("tanh")(x)])
+    pools = layers.GlobalMaxPooling1D()(y), layers.GRU(4)(layers.AveragePooling1D(8)(x))
+    return layers.Concatenate()(pools)
+
+
 STACKS = {
+    "branches": lambda: [wired(branches)],
+    "bidirectional": lambda: [
+        conv(strides=4),
+        layers.Bidirectional(layers.GRU(4, return_sequences=True), merge_mode="ave"),
+        layers.Bidirectional(layers.LSTM(4)),
+    ],
+    "distributed": lambda: [
+        layers.Reshape((4, 10, 6)),
+        layers.TimeDistributed(conv(padding="same")),
+        layers.TimeDistributed(keras.Sequential([layers.MaxPooling1D(2), layers.Flatten()])),
+        layers.TimeDistributed(layers.Dense(8)),
+        layers.GRU(8),
+    ],
+    "layer norm": lambda: [
+        conv(),
+        layers.LayerNormalization(epsilon=0.1),
+        layers.GlobalMaxPooling1D(),
+        layers.LayerNormalization(),
+    ],
+    "hard sigmoid": lambda: [
+        conv("hard_sigmoid", strides=4),
+        layers.LSTM(8, recurrent_activation=keras_2_hard_sigmoid),
+    ],
+    "capped": lambda: [
+        conv(None),
+        layers.ReLU(6, negative_slope=0.3),
+        layers.ReLU(0.5, negative_slope=0.5),
+        conv("softmax"),
+        layers.Flatten(),
+    ],
     "gru": lambda: [conv(), layers.MaxPooling1D(2), layers.GRU(8)],
     "old gru": lambda: [layers.GRU(8, reset_after=False, go_backwards=True)],
     "lstm": lambda: [conv(strides=2), layers.Dropout(0.1), layers.LSTM(8)],
@@ -118,9 +167,9 @@ def spread_outputs(network, inputs):
     return network
 
 
-def small_network(stack, ending=None, seed=0):
+def small_network(stack, seed=0):
     keras.utils.set_random_seed(seed)
-    ending = ending or layers.Dense(1, activation="sigmoid")
+    ending = layers.Dense(1, activation="sigmoid")
     network = keras.Sequential([keras.Input((40, 6)), *stack(), ending])
     rng = np.random.default_rng(seed)
     for weight in network.weights:
@@ -162,6 +211,7 @@ def exports():
 @pytest.mark.parametrize("name", [*STACKS, "stream", "paper"])
 def test_float_is_exact_and_int8_is_close(exports, name):
     int8, exact, inputs = exports[name]
+    assert int8.agreement["converter"] == "sealegs"
     assert exact.agreement["max_error"] < 1e-5
     expected = predict(exact.flatbuffer, inputs)
     assert expected.std() > 0.004
@@ -208,13 +258,6 @@ def test_tflite_runtime_2_14_loads_the_files_and_agrees(exports, tmp_path):
         assert error < (1e-5 if "float32" in path.name else 0.005), path.name
 
 
-def test_two_way_softmax_gives_its_second_output():
-    x = sway((100, 40, 6), 5)
-    network = small_network(STACKS["flattened"], layers.Dense(2, activation="softmax"))
-    exported = quantise(network, SMALL, x[:70], x[70:], as_float=True)
-    assert predict(exported.flatbuffer, x) == pytest.approx(np.array(network(x))[:, 1], abs=1e-5)
-
-
 def test_drift_is_refused_with_float_on_offer():
     x = sway((100, 40, 6), 6)
     network = spread_outputs(small_network(STACKS["flattened"]), x)
@@ -236,24 +279,38 @@ def test_lost_auc_is_refused_though_the_error_is_small():
         quantise(network, SMALL, x, x, outputs > np.median(outputs))
 
 
+def test_a_scaler_layer_widens_the_range_for_a_wearer_beyond_the_calibration():
+    mean, sd = np.array([0, 1.5, 0, 180, 0, 0]), np.array([0.5, 0.2, 0.5, 100, 30, 30])
+    x = sway((100, 40, 6), 9) * sd / 2 + mean
+    x[70:, :, 1] -= 0.7  # seated
+    scaler = layers.Normalization(mean=mean, variance=sd**2)
+    network = small_network(lambda: [scaler, conv(), layers.GlobalAveragePooling1D()])
+    raw = replace(SMALL, scaling="fixed", mean=(0,) * 6, sd=(1,) * 6)
+    exported = quantise(spread_outputs(network, x), raw, x[:70], x[70:])
+    assert exported.agreement["type"] == "int8"
+    assert exported.features.mean[1] - exported.features.sd[1] < x[..., 1].min()
+
+
 @pytest.mark.parametrize(
-    ("stack", "ending", "message"),
+    ("stack", "message"),
     [
-        (lambda: [layers.Bidirectional(layers.GRU(2))], None, "is a Bidirectional"),
-        (lambda: [conv("softplus"), layers.Flatten()], None, "activation = softplus"),
-        (lambda: [conv(groups=2), layers.Flatten()], None, "groups = 2"),
-        (lambda: [layers.BatchNormalization(axis=1), layers.Flatten()], None, "along time"),
-        (lambda: [layers.Flatten()], lambda: layers.Dense(1), "one probability"),
-        (lambda: [layers.Flatten()], lambda: layers.Dense(3, activation="softmax"), "two units"),
-        (
-            lambda: [layers.Rescaling(1e30), conv(), layers.Rescaling(1e30), conv()],
-            None,
-            "overflows",
-        ),
-        (lambda: [conv()], None, "one probability"),
+        (lambda: [layers.Rescaling(1e30), conv(), layers.Rescaling(1e30), conv()], "overflows"),
+        (lambda: [conv()], "one probability"),
     ],
 )
-def test_what_cannot_be_exported_is_named(stack, ending, message):
+def test_what_cannot_be_exported_is_named(stack, message):
     x = sway((4, 40, 6), 8)
     with pytest.raises(ModelError, match=message):
-        quantise(small_network(stack, ending and ending()), SMALL, x, x)
+        quantise(small_network(stack), SMALL, x, x)
+
+
+def test_an_unknown_layer_gets_the_best_stock_conversion_that_agrees():
+    x = sway((60, 40, 6), 10)
+    stack = [layers.SeparableConv1D(8, 3), layers.Flatten(), layers.Dense(8, "softplus")]
+    network = spread_outputs(small_network(lambda: stack), x)
+    # Ranges this narrow spoil full int8, and leave quantised weights as the best.
+    exported = quantise(network, SMALL, x[:30] / 20, x[30:])
+    assert exported.agreement["type"] == "int8 weights"
+    assert exported.agreement["converter"] == "tensorflow"
+    assert "SeparableConv1D" in exported.agreement["because_of"]
+    assert np.abs(predict(exported.flatbuffer, x) - np.ravel(network(x))).mean() < 0.01
