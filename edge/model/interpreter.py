@@ -46,8 +46,11 @@ class Network:
         self._interpreter = open_interpreter(flatbuffer)
         self.invoke = self._interpreter.invoke
         self.tensors = Tensors(self._interpreter, features)
-        self._inputs = tuple(map(self._view, self.tensors.inputs))
-        self._probability, *step = map(self._view, self.tensors.outputs)
+        memory = self._view
+        if not features.is_stream and self._tensors_move():
+            memory, self.invoke = _own_memory, self._invoke_with_copies
+        self._inputs = tuple(map(memory, self.tensors.inputs))
+        self._probability, *step = map(memory, self.tensors.outputs)
         self._step = step[0] if step else self._probability[:0]
         self._fill: Any = loaded(fill_stream_inputs if features.is_stream else fill_window_input)
         self._take = loaded(take_outputs)
@@ -57,6 +60,23 @@ class Network:
         self.invoke()
         self._take(state, self._probability, self._step)
 
+    def _tensors_move(self) -> bool:
+        """They can in another converter's graph, if it works out shapes as it runs."""
+        ends = [*self.tensors.inputs, *self.tensors.outputs]
+        try:
+            before = [self._view(tensor).ctypes.data for tensor in ends]
+        except ValueError:  # it has no memory yet
+            return True
+        self._view(ends[0])[:] = 0
+        self._interpreter.invoke()
+        return before != [self._view(tensor).ctypes.data for tensor in ends]
+
+    def _invoke_with_copies(self) -> None:
+        (window,), (output,) = self.tensors.inputs, self.tensors.outputs
+        self._interpreter.set_tensor(window["index"], self._inputs[0].reshape(window["shape"]))
+        self._interpreter.invoke()
+        self._probability[:] = self._interpreter.get_tensor(output["index"]).ravel()
+
     def _view(self, tensor: dict[str, Any]) -> Tensor:
         # The interpreter refuses to run while its own views exist, in case tensors move. These
         # never do: shapes are static and `allocate_tensors` is not called again.
@@ -64,6 +84,11 @@ class Network:
         memory = (ctypes.c_byte * own.nbytes).from_address(own.ctypes.data)
         view: Tensor = np.frombuffer(memory, own.dtype)
         return view
+
+
+def _own_memory(tensor: dict[str, Any]) -> Tensor:
+    memory: Tensor = np.zeros(tensor["shape"].prod(), tensor["dtype"])
+    return memory
 
 
 def open_interpreter(flatbuffer: bytes) -> Any:

@@ -85,8 +85,8 @@ def _class_of(spec: Config) -> Any:
     raise _needs_code(f"Layer {spec['config'].get('name')!r} is a {kind}")
 
 
-def _input(config: Config) -> keras.KerasTensor | None:
-    shape = config.get("batch_shape") or config.get("batch_input_shape")
+def _input(config: Config, shape: Any = None) -> keras.KerasTensor | None:
+    shape = config.get("batch_shape") or config.get("batch_input_shape") or shape
     return keras.Input(_plain(shape)[1:], name=config["name"] + "_in") if shape else None
 
 
@@ -138,7 +138,7 @@ class _Builder:
             for name, value in config.items()
             if not name.endswith(tuple(ignored))
         }
-        if kind.endswith("Normalization") and np.shape(options.get("axis")) == (1,):
+        if kind.endswith("Normalization") and np.shape(options.get("axis", -1)) == (1,):
             (options["axis"],) = options["axis"]
         if kind.startswith(("Separable", "Depthwise")) or kind.endswith("Transpose"):
             options.pop("groups", None)  # Keras 2 saved it, though it is always one
@@ -166,7 +166,7 @@ class _Builder:
 
     def _sequential(self, config: Config) -> keras.Model:
         specs = config["layers"]
-        start = _input(specs[0]["config"])
+        start = _input(specs[0]["config"], config.get("build_input_shape"))
         layers = [self.layer(spec) for spec in specs if _kind(spec) != "InputLayer"]
         return keras.Sequential(layers if start is None else [start, *layers], name=config["name"])
 
@@ -218,6 +218,9 @@ class _Wiring:
             return False
         if kind_of(layer) in IDLE:  # dropout that was left on would make the file random
             options.pop("training", None)
+        is_recurrent = isinstance(layer, keras.layers.RNN | keras.layers.Bidirectional)
+        if is_recurrent and arguments and isinstance(arguments[0], list):  # as Keras 2 gave states
+            arguments[0], *options["initial_state"] = arguments[0]
         self.results[name].append(keras.tree.flatten(layer(*arguments, **options)))
         return True
 

@@ -5,7 +5,7 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from sealegs.model_export.imported.meaning import Meaning
 
@@ -44,7 +44,7 @@ class Editor:
         """The operator that works out a tensor's values."""
         for operator in reversed(self.graph.operators):
             if index in operator.outputs:
-                name = self.operator_names[operator.opcodeIndex]
+                name: str = self.operator_names[operator.opcodeIndex]
                 if name not in _KEEP_VALUES:
                     return name
                 index = operator.inputs[0]
@@ -112,7 +112,8 @@ class Editor:
         return operator
 
     def _constant(self, values: ArrayLike, dtype: type = np.float32) -> int:
-        data, buffer = np.array(values, dtype), schema.BufferT()
+        data: NDArray[Any] = np.array(values, dtype)
+        buffer = schema.BufferT()
         buffer.data = np.frombuffer(data.tobytes(), np.uint8)
         self.model.buffers.append(buffer)
         kind = getattr(schema.TensorType, data.dtype.name.upper())

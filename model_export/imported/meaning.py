@@ -26,10 +26,10 @@ class StatedOutputs:
     def chosen(self, names: list[str]) -> int:
         if self.index is None and len(names) == 1:
             return 0
-        if self.index not in range(len(names)):
+        if self.index is None or self.index not in range(len(names)):
             listed = ", ".join(f"{i} for {name!r}" for i, name in enumerate(names))
             raise UsageError(f"Say which output is about sickness with --output-index: {listed}.")
-        return int(self.index)
+        return self.index
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from sealegs.base.errors import ModelError, UsageError
 from sealegs.edge.model.features import Features
-from sealegs.edge.model.file import MAX_FILE_BYTES
+from sealegs.edge.model.file import MAX_FILE_BYTES, load_model
 from sealegs.edge.model.interpreter import open_interpreter
 from sealegs.model_export.imported.editing import Editor
 from sealegs.model_export.imported.meaning import Meaning, StatedOutputs, count_outputs, meaning_of
@@ -70,17 +70,30 @@ def wrap(
 def _read(path: Path) -> Editor:
     if path.stat().st_size > 0.99 * MAX_FILE_BYTES:
         raise ModelError(f"{path} is over the {MAX_FILE_BYTES >> 20} MB limit for a model.")
+    if _has_settings(path):  # its input may already be rescaled, or a stream
+        raise ModelError(f"{path} is already a Sealegs model. Use it as it is, with --model.")
     content = path.read_bytes()
     try:
         open_interpreter(content)  # which verifies the flatbuffer
         return Editor(content)
     except ModelError as error:
+        if not isinstance(error.__cause__, ValueError | RuntimeError):
+            raise
+        reason = str(error.__cause__).strip().partition("\n")[0][:120]
         raise ModelError(
-            f"{path} is damaged or needs operators that are not built in "
-            f"({str(error.__cause__).strip().partition(chr(10))[0][:120]}). Convert it again."
+            f"{path} is damaged or needs operators that are not built in ({reason}). "
+            "Convert it again."
         ) from error
     except (struct.error, LookupError, TypeError, ValueError) as error:
         raise _damaged(path) from error
+
+
+def _has_settings(path: Path) -> bool:
+    try:
+        load_model(path)
+    except ModelError:
+        return False
+    return True
 
 
 def _damaged(path: Path) -> ModelError:

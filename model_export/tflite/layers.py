@@ -5,7 +5,7 @@ or else wait in a `Flow` for the next weights.
 """
 
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
@@ -230,11 +230,10 @@ def _needs_cap(layer: keras.Layer) -> bool:
 
 
 def _capped(graph: Graph, flow: Flow, ceiling: float) -> Flow:
-    """min(x, ceiling) is ceiling - relu(ceiling - x)."""
+    """min(x, ceiling) is x - relu(x - ceiling)."""
     x = flow.settled(graph)
-    ceiling = min(ceiling, 2 * float(np.abs(x.values).max()))  # a far one would waste int8's steps
-    room = graph.subtract(graph.scalar(ceiling, x), x, "relu")
-    return Flow.of(room).scaled(np.array(-1.0), np.array(ceiling))
+    excess = graph.subtract(x, graph.scalar(ceiling, x), "relu", Span(0, ceiling))
+    return Flow.of(graph.subtract(x, excess))
 
 
 def _activate(graph: Graph, x: Signal, activation: Activation) -> Flow:
@@ -326,7 +325,9 @@ def _merge(graph: Graph, flows: Sequence[Flow], kind: str) -> Flow:
             np.concatenate([flow.gain for flow in flows]),
             np.concatenate([flow.shift for flow in flows]),
         )
-    combine = {"Subtract": graph.subtract, "Multiply": graph.multiply}.get(kind, graph.add)
+    combine: Callable[[Signal, Signal], Signal] = graph.add
+    if kind in ("Subtract", "Multiply"):
+        combine = graph.subtract if kind == "Subtract" else graph.multiply
     total = Flow.of(reduce(combine, [flow.settled(graph) for flow in flows]))
     return total.scaled(np.array(1 / len(flows)), np.array(0.0)) if kind == "Average" else total
 

@@ -140,6 +140,7 @@ def _first_sound(
         "TensorFlow's converter cannot write this model with TFLite's built-in operators. "
         "Replace the layer named above, or convert it yourself and export the .tflite file."
     )
+    passed_over: dict[str, str] = {}
     for number_type, flatbuffer in files:
         try:
             if len(flatbuffer) > 0.99 * MAX_FILE_BYTES:
@@ -149,9 +150,10 @@ def _first_sound(
             agreement = _agreement(expected.ravel(), predict(flatbuffer, fed), labels)
             _refuse_drift(agreement, number_type == "float32")
         except ModelError as error:
-            fault = error
+            fault, passed_over[number_type] = error, str(error).partition(". ")[0]
         else:
-            return flatbuffer, {"type": number_type} | agreement
+            others = {"passed_over": passed_over} if passed_over else {}
+            return flatbuffer, {"type": number_type} | agreement | others
     raise fault
 
 

@@ -27,6 +27,7 @@ RECURRENT = ("SimpleRNN", "GRU", "LSTM")
 JOINING = ("Add", "Subtract", "Multiply", "Average", "Concatenate")
 _OTHERS = ("LayerNormalization", "Bidirectional", "TimeDistributed")
 _LAYERS = (*LINEAR, *AFFINE, *ACTIVATING, *POOLING, *RESHAPING, *RECURRENT, *JOINING, *_OTHERS)
+_OPERATIONS = ("Add", "Subtract", "Multiply", "Concatenate", "Softmax")
 
 _LAYER_ACTIVATIONS = (*ACTIVATIONS, "leaky_relu", "selu", "silu", "softmax")
 # Options that the writer knows with these values only.
@@ -63,7 +64,8 @@ def activation_name(layer: keras.Operation, option: str = "activation") -> str:
 
 
 def check_layer(layer: keras.Operation) -> None:
-    if kind_of(layer) not in _LAYERS:
+    # Some of keras.ops share a name with a layer, but not its options.
+    if kind_of(layer) not in (_LAYERS if isinstance(layer, keras.Layer) else _OPERATIONS):
         raise UnknownLayerError(layer)
     for option, values in _REQUIRED.items():
         if getattr(layer, option, values[0]) not in values:

@@ -243,4 +243,5 @@ def _outcome(path: Path, details: dict[str, Any]) -> str:
     ]
     if "auc_loss" in agreement:
         lines[1] += f" AUC loss {agreement['auc_loss']:.4f}."
+    lines[1:1] = [f"Passed over: {reason}." for reason in agreement.get("passed_over", {}).values()]
     return "\n".join(lines)

@@ -3,13 +3,17 @@
 import keras
 import numpy as np
 import pytest
+from ai_edge_litert import schema_py_generated as schema
 from keras import layers
 from scipy.special import expit, softmax
 
 from sealegs.cli.main import main
 from sealegs.edge.model.file import load_model
 from sealegs.edge.model.interpreter import Network
+from sealegs.edge.pipeline import Pipeline
 from sealegs.firmware_io.recordings.options import ReadOptions
+from sealegs.firmware_io.samples import Kind, make_samples
+from sealegs.model_export.imported.editing import Editor
 from sealegs.model_export.imported.windows import split_windows
 from sealegs.model_export.tflite.flatbuffer import write_flatbuffer
 from sealegs.model_export.tflite.graph import Graph
@@ -61,6 +65,7 @@ def save_ready(path, units, channels_first=False, as_float=False):
     window = graph.input("x", x, (1, *x.shape[1:]), Span())
     graph.output("y", graph.dense(window.regrouped(120), Weights(kernel.T.copy())))
     path.write_bytes(write_flatbuffer(graph, as_float))
+    return path.read_bytes()
 
 
 @pytest.mark.parametrize(
@@ -128,9 +133,32 @@ def test_a_ready_file_is_wrapped(export, tmp_path, channels_first, as_float):
     assert tuple(signal["shape"]) == (1, 20, 6)
 
 
+def test_a_ready_file_that_works_out_its_shapes_runs_in_the_pipeline(export, tmp_path):
+    """TensorFlow writes such a file for a model of any batch size."""
+    editor = Editor(save_ready(tmp_path / "static.tflite", 1, as_float=True))
+    editor._append("RESHAPE", editor._tensor((2,), schema.TensorType.INT32))
+    reshape = editor.graph.operators[-1]
+    sizes = editor._constant([1.0, 1.0])
+    editor.graph.operators.insert(-1, editor._operator("CAST", [sizes], reshape.inputs[1], None))
+    (tmp_path / "dynamic.tflite").write_bytes(editor.flatbuffer())
+
+    t = np.arange(300) / 10
+    poses = np.column_stack([np.sin(t[:, None] * [1, 2, 3]) / 10, np.tile([0, 0, 0, 1], (300, 1))])
+    found = []
+    for name in ("static", "dynamic"):
+        model = export(f"{name}.tflite --output-kind logit")
+        events = Pipeline(model).push(make_samples(t, Kind.HEAD, poses))
+        found.append([e.p_sick for e in events if e.type == "estimate" and e.p_sick is not None])
+    assert found[0] == found[1] and np.ptp(found[0]) > 0.1
+    assert Network(model.flatbuffer, model.features).invoke.__name__ == "_invoke_with_copies"
+
+
 def test_files_that_cannot_be_wrapped_say_why(export, tmp_path):
     save_ready(tmp_path / "m.tflite", 2)
     assert "--output-kind logit or probability; and --sick-class" in export("m.tflite", 1)
+    export("m.tflite --output-kind logit --sick-class 1")
+    (tmp_path / "out.tflite").rename(tmp_path / "ours.tflite")
+    assert "already a Sealegs model" in export("ours.tflite", 1)
     (tmp_path / "cut.tflite").write_bytes((tmp_path / "m.tflite").read_bytes()[:200])
     assert "damaged" in export("cut.tflite", 1)
     (tmp_path / "m.onnx").write_bytes(b"\x08\x0e")

@@ -311,6 +311,7 @@ def test_an_unknown_layer_gets_the_best_stock_conversion_that_agrees():
     # Ranges this narrow spoil full int8, and leave quantised weights as the best.
     exported = quantise(network, SMALL, x[:30] / 20, x[30:])
     assert exported.agreement["type"] == "int8 weights"
+    assert "off by" in exported.agreement["passed_over"]["int8"]
     assert exported.agreement["converter"] == "tensorflow"
     assert "SeparableConv1D" in exported.agreement["because_of"]
     assert np.abs(predict(exported.flatbuffer, x) - np.ravel(network(x))).mean() < 0.01
