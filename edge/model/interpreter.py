@@ -79,7 +79,7 @@ class Network:
 
     def _view(self, tensor: dict[str, Any]) -> Tensor:
         # The interpreter refuses to run while its own views exist, in case tensors move. These
-        # never do: shapes are static and `allocate_tensors` is not called again.
+        # are kept only where shapes are static, and `allocate_tensors` is not called again.
         own = self._interpreter.tensor(tensor["index"])()
         memory = (ctypes.c_byte * own.nbytes).from_address(own.ctypes.data)
         view: Tensor = np.frombuffer(memory, own.dtype)

@@ -39,9 +39,9 @@ def apply(
         return [sources[0]]
     if kind_of(layer) == "TimeDistributed" and kind_of(layer.layer) in IDLE:
         return [sources[0]]
-    if not (isinstance(layer, keras.Model) and is_plain):
-        return [Call(layer, tuple(sources), tuple(shapes), is_plain)]
     model = layer._functional if isinstance(layer, keras.Sequential) else layer
+    if not (isinstance(model, keras.Model) and is_plain):
+        return [Call(layer, tuple(sources), tuple(shapes), is_plain)]
     calls = dict(zip(map(id, model.inputs), sources, strict=True))
     for _, nodes in sorted(model._nodes_by_depth.items(), reverse=True):
         for node in nodes:

@@ -22,7 +22,7 @@ from sealegs.base.quiet import quiet_stderr
 from sealegs.model_export.tflite.tensors import Array
 
 _TYPES = ("int8", "int8 weights", "float32")  # the best first
-# The converter cannot quantise a loop, and takes minutes over a long unrolled one.
+# The converter cannot quantise a loop, and an unrolled one adds kilobytes a step.
 _MAX_UNROLLED_STEPS = 256
 _TIME_LIMIT_S = 900
 _CALIBRATION = "calibration.npy"
@@ -67,11 +67,12 @@ def _save_graph(
 
     try:
         with quiet_stderr(), warnings.catch_warnings(action="ignore"):
-            archive = keras.export.ExportArchive()
-            archive.track(network)
-            archive.add_endpoint("serve", serve, [tf.TensorSpec((1, *shape), tf.float32)])
-            archive.write_out(str(folder), verbose=False)
-    except (ValueError, TypeError, NotImplementedError, tf.errors.OpError) as error:
+            # Saving the Keras model itself would trace it again, for windows of any length.
+            holder = tf.Module()
+            holder.weights = [variable.value for variable in network.variables]
+            graph = tf.function(serve, input_signature=[tf.TensorSpec((1, *shape), tf.float32)])
+            tf.saved_model.save(holder, str(folder), signatures={"serve": graph})
+    except (AssertionError, ValueError, TypeError, NotImplementedError, tf.errors.OpError) as error:
         raise ModelError(
             f"TensorFlow cannot trace this model ({type(error).__name__}). "
             "Replace the layer named above, or convert it yourself and export the .tflite file."

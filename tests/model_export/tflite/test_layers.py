@@ -306,8 +306,9 @@ def test_what_cannot_be_exported_is_named(stack, message):
 
 def test_an_unknown_layer_gets_the_best_stock_conversion_that_agrees():
     x = sway((60, 40, 6), 10)
-    stack = [layers.SeparableConv1D(8, 3), layers.Flatten(), layers.Dense(8, "softplus")]
-    network = spread_outputs(small_network(lambda: stack), x)
+    keras.utils.set_random_seed(0)
+    stack = [layers.SeparableConv1D(64, 8, strides=8), layers.GRU(8), layers.Dense(1, "sigmoid")]
+    network = spread_outputs(keras.Sequential([keras.Input((None, 6)), *stack]), x)
     # Ranges this narrow spoil full int8, and leave quantised weights as the best.
     exported = quantise(network, SMALL, x[:30] / 20, x[30:])
     assert exported.agreement["type"] == "int8 weights"
