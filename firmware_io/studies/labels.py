@@ -8,9 +8,9 @@ import numpy as np
 
 from sealegs.base.arrays import Floats
 from sealegs.base.errors import DataError
-from sealegs.firmware_io.studies.answers import Answer
-from sealegs.firmware_io.studies.headings import BEFORE
-from sealegs.firmware_io.studies.scales import FMS, SCALES, VERDICT, Scale
+from sealegs.firmware_io.studies.tables.answers import Answer
+from sealegs.firmware_io.studies.tables.headings import BEFORE
+from sealegs.firmware_io.studies.tables.scales import FMS, SCALES, VERDICT, Scale
 
 RATING_REACH_S = 60.0
 

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from sealegs.base.errors import DataError
 from sealegs.firmware_io.studies.about import FACTORS, About
-from sealegs.firmware_io.studies.answers import Answer, Row, Table
-from sealegs.firmware_io.studies.headings import BEFORE
 from sealegs.firmware_io.studies.labels import Label, label_of
 from sealegs.firmware_io.studies.names import (
     Key,
@@ -29,6 +27,8 @@ from sealegs.firmware_io.studies.participants import (
     guess_participants,
     marked_id,
 )
+from sealegs.firmware_io.studies.tables.answers import Answer, Row, Table
+from sealegs.firmware_io.studies.tables.headings import BEFORE
 
 _WARM_UPS = frozenset({"baseline", "practice", "tutorial", "calibration", "warmup"})
 

@@ -9,12 +9,12 @@ from sealegs.base.errors import DataError
 from sealegs.firmware_io.delimited.cells import FILE
 from sealegs.firmware_io.recordings.options import ReadOptions
 from sealegs.firmware_io.studies.about import About, read_about
-from sealegs.firmware_io.studies.answers import Answer, NotLabels, Row, Table, read_answers
 from sealegs.firmware_io.studies.labels import label_of
 from sealegs.firmware_io.studies.participants import Roster
-from sealegs.firmware_io.studies.scales import SSQ
-from sealegs.firmware_io.studies.sheets import Sheet, participant_column, read_tables
 from sealegs.firmware_io.studies.study import Survey
+from sealegs.firmware_io.studies.tables.answers import Answer, NotLabels, Row, Table, read_answers
+from sealegs.firmware_io.studies.tables.scales import SSQ
+from sealegs.firmware_io.studies.tables.sheets import Sheet, participant_column, read_tables
 
 _NO_SSQ = "Add a column ssq, or ssq_before and ssq_after, or the 16 items."
 

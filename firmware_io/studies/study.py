@@ -18,11 +18,11 @@ from sealegs.firmware_io.recordings.recording import Recording, open_recording
 from sealegs.firmware_io.recordings.session_file import SUFFIX
 from sealegs.firmware_io.samples import Kind
 from sealegs.firmware_io.studies.about import ABOUT, read_about
-from sealegs.firmware_io.studies.answers import NotLabels, Table, read_answers
 from sealegs.firmware_io.studies.matching import Entry, Matching, conditions_shown
 from sealegs.firmware_io.studies.names import key_of, split_humps
-from sealegs.firmware_io.studies.scales import SCALES, Scale
-from sealegs.firmware_io.studies.sheets import FACTOR_HEADINGS, PARTICIPANT, read_tables
+from sealegs.firmware_io.studies.tables.answers import NotLabels, Table, read_answers
+from sealegs.firmware_io.studies.tables.scales import SCALES, Scale
+from sealegs.firmware_io.studies.tables.sheets import FACTOR_HEADINGS, PARTICIPANT, read_tables
 
 log = logging.getLogger(__name__)
 

@@ -15,8 +15,8 @@ import numpy as np
 from sealegs.base.arrays import Floats
 from sealegs.base.errors import DataError
 from sealegs.firmware_io.recordings.options import ReadOptions
-from sealegs.firmware_io.studies.answers import Row
 from sealegs.firmware_io.studies.runs import read_runs
+from sealegs.firmware_io.studies.tables.answers import Row
 from sealegs.sim.study.analysis import Study
 from sealegs.sim.study.decoders.decoding import Bits
 

@@ -15,7 +15,7 @@ from sealegs.edge.config import RunConfig
 from sealegs.edge.events import is_event_log, read_events
 from sealegs.firmware_io.delimited.cells import Cells, read_cells
 from sealegs.firmware_io.studies.participants import Roster
-from sealegs.firmware_io.studies.sheets import PARTICIPANT
+from sealegs.firmware_io.studies.tables.sheets import PARTICIPANT
 from sealegs.sim.study.choices import Choices, choices_of, join_runs, listed_choices
 from sealegs.sim.study.decoders.decoding import ACTIONS, OUTCOMES, Bits
 

@@ -9,7 +9,7 @@ import pytest
 from sealegs.base.errors import DataError
 from sealegs.firmware_io.studies.names import key_of
 from sealegs.firmware_io.studies.participants import Roster, guess_participants
-from sealegs.firmware_io.studies.scales import SSQ, VRSQ
+from sealegs.firmware_io.studies.tables.scales import SSQ, VRSQ
 from tests.support.studies import SSQ_ITEMS, VRSQ_ITEMS, entries_of, row, write_book
 
 
@@ -54,6 +54,9 @@ def test_vrsq_total_and_blanks():
         "id,FMS\na,8\nb,7\n",
         "ppid,FMS_pre,FMS_post\na,7,8\nb,12,7\n",
         "id,FMS (0-10)\na,4\nb,3\n",
+        "id,FMS010\na,4\nb,3\n",
+        "record_id,ssq_total,ssq_complete\na,30,2\nb,0,2\n",
+        f"id,{','.join(f'SSQ[SQ{n:03}]' for n in range(1, 17))}\na{',1' * 16}\nb{',0' * 16}\n",
         "id,On a scale of 0 to 10 (FMS) how sick are you?\na,4\nb,0 - not at all\n",
         "id,MISC,notes\na,4,\nb,3,tired\n",
         "id,misc,MSSQ,vrsq\na,glasses,50,10\nb,,50,9\n",

@@ -14,10 +14,10 @@ from sealegs.firmware_io.delimited.cells import Cells
 from sealegs.firmware_io.delimited.dialect import Dialect
 from sealegs.firmware_io.recordings.options import ReadOptions
 from sealegs.firmware_io.studies.about import About
-from sealegs.firmware_io.studies.answers import read_answers
 from sealegs.firmware_io.studies.matching import Entry, Matching, conditions_shown
-from sealegs.firmware_io.studies.sheets import Sheet
 from sealegs.firmware_io.studies.study import Survey
+from sealegs.firmware_io.studies.tables.answers import read_answers
+from sealegs.firmware_io.studies.tables.sheets import Sheet
 from tests.support.studies import SSQ_ITEMS, entries_of, log_text, row, write_book, write_files
 
 # P1 is sick without a vignette only, and P2 with one only.

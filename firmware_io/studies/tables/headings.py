@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sealegs.firmware_io.delimited.cells import plain_name
 from sealegs.firmware_io.studies.names import key_of, levels_in, numbered, split_humps, words_of
-from sealegs.firmware_io.studies.scales import FMS, MISC, SSQ, VERDICT, VRSQ, Scale
+from sealegs.firmware_io.studies.tables.scales import FMS, MISC, SSQ, VERDICT, VRSQ, Scale
 
 BEFORE, AFTER = "before", "after"
 _PHASES = dict.fromkeys(("pre", "before", "baseline", "bl", "start"), BEFORE)
@@ -16,7 +16,7 @@ _SCALES = {"fms": FMS, "misc": MISC, "misery": MISC, "ssq": SSQ, "vrsq": VRSQ}
 _GLUED = re.compile(r"vrsq|(?<!m)ssq|fms|(?<![a-z])(pre|post)(?=test|exposure|vr|misc)", re.I)
 _SPELT_OUT = re.compile(r"fast motion sickness", re.I)
 _RANGE = re.compile(
-    r"(?<!\d)(?:([01]) ?(?:-|\u2013|_|to) ?|out of |/ ?|0)(100|10|20)"
+    r"(?<!\d)(?:([01]) ?(?:-|\u2013|_|to) ?|out of |/ ?|(?<=fms)0)(100|10|20)"
     r"(?!\d| ?(?:s|min)(?:[^a-z]|ute|ec|$))",  # which would make it a time
     re.I,
 )
@@ -28,13 +28,14 @@ _TIME = re.compile(
 _VERDICT = re.compile(r".*(sickwell|wellsick|sickorwell).*|(is|motion|cyber)?sick(ness)?|label")
 _NO_CONDITION = frozenset(
     words_of(
-        "total ts severity score scores rating ratings scale test exposure vr q sq item at in of the "
-        "max peak final raw data sheet survey responses answers labels questionnaire results "
+        "total ts severity score scores rating ratings scale test exposure vr q sq item at in of "
+        "the max peak final raw data sheet survey responses answers labels questionnaire results "
         "general discomfort fatigue headache eye eyes strain eyestrain difficulty focusing with "
         "increased salivation sweating nausea concentrating fullness head blurred vision dizzy "
         "dizziness open closed vertigo stomach awareness burping"
     )
 )
+_PAPERWORK = {"complete", "timestamp", "notes", "comment", "comments"}  # beside a survey's scores
 _SUBSCALES = {"nausea", "oculomotor", "disorientation", "n", "o", "d"}
 _PROSE_WORDS, _MAX_CHARACTERS = 8, 500
 
@@ -106,6 +107,8 @@ def read_heading(code: str, text: str, conditions: Container[str]) -> Heading:
         return Heading(context, VERDICT, None, t_s, None, item, [])
     if scale and scale.weights and _SUBSCALES & set(words) and not is_prose and "q" not in words:
         scale = scale if any(word.isdigit() for word in words) else None
+    if _PAPERWORK & set(words) and not is_prose:
+        scale = None
     numbers = [int(word) for word in words if word.isdigit()]
     unknown = [w for w in words if not (w in _SCALES or w in _NO_CONDITION or w.isdigit())]
     number = numbers[-1] if numbers and not (is_prose and not (scale and scale.weights)) else None

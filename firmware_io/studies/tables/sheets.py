@@ -26,7 +26,10 @@ FACTOR_HEADINGS = {
     "visit": rf"(session|visit|day){_NUMBER}",
     "trial": rf"(trial|run){_NUMBER}",
 }
-PARTICIPANT = rf"{PERSON}|p?pid|(vp|your|personal)(code|id|nr)|.*(participant|subject|study)(id|number|code).*"
+PARTICIPANT = (
+    rf"{PERSON}|p?pid|(vp|your|personal)(code|id|nr)"
+    r"|.*(participant|subject|study)(id|number|code).*"
+)
 _ANY_ID = r"s?id|user(id)?|recordid"
 _FORM_HEADINGS = r"starttime|completiontime|timestamp|submitdate|startdate"
 _QUALTRICS = {"startdate", "responseid", "recordeddate"}
