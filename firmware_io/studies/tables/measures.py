@@ -4,6 +4,7 @@ import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -62,7 +63,24 @@ class Scorer:
         """`verdict` is a column whose cells say sick or well, whatever its heading."""
         measures = [*self._ratings(verdict), *self._questionnaire()]
         self._require_before_if_in_doubt(measures)
+        if verdict is None:
+            self._refuse_a_screening_question(measures)
         return measures
+
+    def _refuse_a_screening_question(self, measures: list[Measure]) -> None:
+        """A yes or no under `sick` outranks a scale, but may answer "Are you sick today?"."""
+        after = [m for m in measures if m.context.phase != BEFORE]
+        for said, rated in product(after, after):
+            text = self._sheet.cells.header[said.columns[0]]
+            if said.scale is not VERDICT or rated.scale is VERDICT or "label" in plain_name(text):
+                continue
+            verdicts = said.scores[rated.scores >= rated.scale.sick_from]
+            if (verdicts == 0).sum() > max((verdicts == 1).sum(), 1):
+                raise DataError(
+                    f"{self._sheet.name}: {text[:60]!r} says no for most of those who score as "
+                    f"sick on the {rated.scale.name}. If it is the label, rename it `label`; "
+                    "if not, rename it `screening`."
+                )
 
     def _require_before_if_in_doubt(self, measures: list[Measure]) -> None:
         """A total that was passed over may be the one from before."""
