@@ -8,8 +8,8 @@ from sealegs.base.arrays import Floats
 from sealegs.base.errors import DataError
 from sealegs.firmware_io.recordings.logs.findings import Findings
 from sealegs.firmware_io.recordings.logs.layout import Layout
-from sealegs.firmware_io.recordings.logs.poses.conventions import AGREEMENT
 from sealegs.firmware_io.recordings.logs.poses.motion_clues import (
+    AGREEMENT,
     changes,
     neck_of,
     rotated,

@@ -12,45 +12,32 @@ from itertools import product
 import numpy as np
 
 from sealegs.base.arrays import Floats
-from sealegs.base.conventions import AXES, METRES_PER_UNIT
-from sealegs.base.errors import DataError
+from sealegs.base.conventions import AXES
 from sealegs.firmware_io.delimited.dialect import Packed
 from sealegs.firmware_io.recordings.logs.columns import find_groups
 from sealegs.firmware_io.recordings.logs.findings import Findings
 from sealegs.firmware_io.recordings.logs.layout import Layout
+from sealegs.firmware_io.recordings.logs.poses.excerpt import Excerpt
 from sealegs.firmware_io.recordings.logs.poses.motion_clues import (
+    AGREEMENT,
     MIN_STRIDES,
     Neck,
     changes,
-    median_rates,
-    neck_of,
     rotated,
     tilt,
     turns_about_y,
     uprightness,
 )
 from sealegs.firmware_io.recordings.logs.poses.reading import Columns, Reading
-from sealegs.firmware_io.recordings.logs.tracks import Track
+from sealegs.firmware_io.recordings.logs.poses.units import USUAL_UNIT, Units
 from sealegs.firmware_io.recordings.options import CHOICES
 
-AGREEMENT = 0.2  # with a neck, above which the motion is evidence
 _STRONG_AGREEMENT = 0.7  # no other axes need be tried
 _MARGIN = 0.12
 _UPRIGHT = 0.5
 _CANDIDATE_AXES = ("openxr", "unity", "ros", "unreal", "flock")
 _FACINGS = {"tum": ("", "z,-y"), "aria": ("z,-x",)}  # these log a camera's axes, in ROS's world
-_USUAL_UNIT = {"unreal": "cm", "opentrack": "cm", "flock": "in"}
-_UNIT_NAMES = {
-    "m": "metres",
-    "cm": "centimetres",
-    "mm": "millimetres",
-    "in": "inches",
-    "ft": "feet",
-}
 _ORDER_OPTIONS = ("quaternion", "euler", "matrix")
-_NECK_M, _HEIGHT_M = (0.015, 1.2), (0.8, 2.2)
-# What is believed of a unit that is only usual, and of one that was declared.
-_MAX_MPS, _MAX_MPS2 = (40.0, 400.0), (6.0, 50.0)
 _SAME_RAD = 0.05
 
 
@@ -59,28 +46,26 @@ class Conventions:
 
     def __init__(self, layout: Layout, findings: Findings, t: Floats, columns: Columns) -> None:
         self._layout, self._findings, self._options = layout, findings, findings.options
-        self._t, self._columns, self._track = t, columns, layout.tracks[0]
+        self._track = layout.tracks[0]
+        self._excerpt = Excerpt(t, columns, self._track)
         self._groups = [group for track in layout.tracks for group in track.groups]
         self._rotations = [group for group in self._groups if group.form != "position"]
         self._printer = _printer([packed for packed in layout.header.shape.tuples if packed])
-        self._has_neck = self._track.role == "head" and len(self._track.groups) == 2
         self._scores: dict[Reading, tuple[bool, Neck]] = {}
 
     def settle(self) -> Reading:
         self._ask_for_strange_units()
         reading = self._rotation_reading(self._axes())
-        reading = replace(reading, units=self._units(reading))
+        units = Units(self._layout, self._findings, self._excerpt)
+        reading = replace(reading, units=units.settle(reading, bool(self._printer)))
         if self._track.role == "head" and not (self._is_upright(reading) or self._layout.is_plain):
             self._ask_for_facing(reading)
         return reading
 
-    def _poses(self, reading: Reading, track: Track | None = None) -> Floats:
-        return reading.poses(track or self._track, self._columns, len(self._t))
-
     def _score(self, reading: Reading) -> tuple[bool, Neck]:
         if reading not in self._scores:
-            poses = self._poses(reading)
-            neck = neck_of(self._t, poses) if self._has_neck else Neck(0.0, 0.0)
+            poses = self._excerpt.poses(reading)
+            neck = self._excerpt.neck(poses)
             self._scores[reading] = not len(poses) or uprightness(poses) > _UPRIGHT, neck
         return self._scores[reading]
 
@@ -114,10 +99,10 @@ class Conventions:
             self._options.angle_unit
             or not groups
             or self._printer
-            or self._layout.maker in _USUAL_UNIT
+            or self._layout.maker in USUAL_UNIT
         ):
             return (self._options.angle_unit or "deg",)
-        angles = np.nan_to_num([self._columns(i) for g in groups for i in g.parts.values()])
+        angles = np.nan_to_num([self._excerpt.columns(i) for g in groups for i in g.parts.values()])
         sizes = np.sort(np.quantile(abs(angles), 0.99, axis=1)) if angles.size else np.zeros(1)
         # Only yaw can pass a full turn in radians, and only where it is summed up.
         if not sizes.any() or (sizes[-1] > 6.3 and not 0 < sizes[:-1].max(initial=0) < 1.6):
@@ -142,7 +127,9 @@ class Conventions:
         is_open_to_doubt = (
             axes in ("unity", "unreal", "openxr", "ros") and not self._layout.is_plain
         )
-        if not axes or (is_open_to_doubt and self._has_neck and not self._is_borne_out(axes)):
+        if not axes or (
+            is_open_to_doubt and self._excerpt.has_neck and not self._is_borne_out(axes)
+        ):
             axes, grounds = self._axes_by_motion(axes, grounds)
         findings.note("axes", f"{axes} axes", grounds, axes=None if grounds == "assumed" else axes)
         return axes
@@ -159,8 +146,8 @@ class Conventions:
         likeliest = max(
             leaders,
             key=lambda r: (
-                round(5 * uprightness(self._poses(r))),
-                any(self._stands(r, unit) for unit in (_USUAL_UNIT.get(r.axes, "m"), "mm")),
+                round(5 * uprightness(self._excerpt.poses(r))),
+                any(self._excerpt.stands(r, unit) for unit in (USUAL_UNIT.get(r.axes, "m"), "mm")),
                 r.axes == "unity",
             ),
         )
@@ -188,7 +175,7 @@ class Conventions:
         if not self._options.axes:
             return True
         stands = [
-            any(self._stands(replace(other, axes=axes), u) for u in ("m", "cm", "mm"))
+            any(self._excerpt.stands(replace(other, axes=axes), u) for u in ("m", "cm", "mm"))
             for axes in (hinted, other.axes)
         ]
         return (
@@ -201,17 +188,17 @@ class Conventions:
         """Speed, turn rate and time in the headset are, as long as y is up."""
         if self._track.position and self._track.role != "rig":
             return False
-        poses = self._poses(self._leaders(self._readings("openxr"))[0][0])
+        poses = self._excerpt.poses(self._leaders(self._readings("openxr"))[0][0])
         _, spread_y, spread_z = np.ptp(poses[:, :3], axis=0) if len(poses) else (0, 0, 0)
         return turns_about_y(poses) and bool(spread_y <= 2 * spread_z or not spread_y)
 
     def _has_unity_angles(self) -> bool:
         """Only Unity reports a level head's pitch and roll as near 360, or barely under 0."""
         header, rotation = self._layout.header, self._track.rotation
-        if not rotation or not len(self._t):
+        if not rotation or not len(self._excerpt.t):
             return False
         if rotation.form == "euler":
-            found = [np.column_stack([self._columns(i) for i in rotation.parts.values()])]
+            found = [np.column_stack([self._excerpt.columns(i) for i in rotation.parts.values()])]
         else:  # the same rotation may be logged both ways
             groups = [g for g in find_groups(header.names) if g.owner == rotation.owner]
             found = [header.numbers(g.parts.values()) for g in groups if g.form == "euler"]
@@ -283,7 +270,7 @@ class Conventions:
         group = self._track.rotation
         if not (group and reading.is_lettered(group) and group.quantity == "rotation"):
             return False
-        return bool(sum(self._columns(i) ** 2 for i in group.parts.values()).max() <= 1.001)  # type: ignore[union-attr]
+        return bool(sum(self._excerpt.columns(i) ** 2 for i in group.parts.values()).max() <= 1.001)  # type: ignore[union-attr]
 
     def _with_rotation_order(self, reading: Reading) -> Reading:
         """Right-handed programs disagree. A head rolls little, which the wrong order hides."""
@@ -296,17 +283,19 @@ class Conventions:
         readings = [replace(reading, rotation_order=order) for order in orders]
         if not any(self._differ(reading, other) for other in readings):
             return reading
-        tilts = {other: tilt(self._poses(other)) for other in readings}
+        tilts = {other: tilt(self._excerpt.poses(other)) for other in readings}
         best = min(tilts, key=tilts.__getitem__)
         rival = min((tilts[r] for r in readings if self._differ(best, r)), default=np.inf)
-        is_clear = 1.3 * tilts[best] < rival and len(self._t) >= MIN_STRIDES
+        is_clear = 1.3 * tilts[best] < rival and len(self._excerpt.t) >= MIN_STRIDES
         if not (is_clear or self._findings.is_open("axes", "angle_unit")):
             cause = "its angles about x, y and z may be applied in more than one order"
             self._findings.ask("rotation_order", cause, best.rotation_order)
         return best
 
     def _differ(self, one: Reading, other: Reading) -> bool:
-        pairs = np.stack([self._poses(one), self._poses(other)], axis=1).reshape(-1, 7)
+        pairs = np.stack([self._excerpt.poses(one), self._excerpt.poses(other)], axis=1).reshape(
+            -1, 7
+        )
         return bool(len(pairs)) and bool(np.quantile(changes(pairs)[::2, 1], 0.95) > _SAME_RAD)
 
     def _ask_for_facing(self, reading: Reading) -> None:
@@ -318,7 +307,7 @@ class Conventions:
             or findings.is_open("axes", "angle_unit", *_ORDER_OPTIONS)
         ):
             return
-        axes, poses = AXES[reading.axes], self._poses(replace(reading, facing=""))
+        axes, poses = AXES[reading.axes], self._excerpt.poses(replace(reading, facing=""))
         up = rotated(poses[:, 3:] * (-1, -1, -1, 1), np.array([0.0, 1, 0])).mean(axis=0)
         ways = {
             f"{'-' if sign * axes.signs[i] < 0 else ''}{'xyz'[axes.order[i]]}": sign * up[i]
@@ -345,97 +334,6 @@ class Conventions:
                 self._findings.ask(
                     option, f"its column {group.name} is in an unknown unit, {group.strange_unit}"
                 )
-
-    def _stands(self, reading: Reading, unit: str) -> bool:
-        """Whether the head is as high as it would be above a floor."""
-        heights = self._poses(replace(reading, units=unit))[:, 1]
-        is_head = self._track.role == "head" and bool(len(heights))
-        return is_head and bool(_HEIGHT_M[0] < np.median(heights) < _HEIGHT_M[1])
-
-    def _units(self, reading: Reading) -> str:
-        findings = self._findings
-        if not (track := next((track for track in self._layout.tracks if track.position), None)):
-            return "m"
-        assert track.position
-        usual = _USUAL_UNIT.get(reading.axes, "m")
-        declared = (
-            (track.position.unit, "named"),
-            (self._options.units, findings.grounds_for("units")),
-            ("m" if self._layout.is_plain else None, ""),
-            (usual if self._printer else None, f"usual in {reading.axes}"),
-        )
-        units, grounds = next((pair for pair in declared if pair[0]), (None, ""))
-        fault = self._fault(
-            replace(reading, units=units or usual), track, is_declared=bool(grounds)
-        )
-        has_floor = (
-            reading.axes not in ("flock", "opentrack") and self._layout.tracks[-1].role != "rig"
-        )
-        standing = [
-            unit
-            for unit in ("m", "cm", "mm")
-            if has_floor
-            and self._stands(reading, unit)
-            and not self._fault(replace(reading, units=unit), track, False)
-        ]
-        if self._layout.is_plain and not standing:  # it may be a flight
-            fault = self._fault(replace(reading, units=units or usual), track, is_declared=True)
-        if not units and fault and standing:
-            units, grounds, fault = standing[0], "from the head's height and motion", None
-        elif not units and standing and standing != [usual]:
-            fault = "be far above the floor" if usual == "m" else "be on the floor"
-        if fault and track.position.unit:
-            raise DataError(
-                f"in {units}, as its names say, its {track.role} would {fault}. Correct the names."
-            )
-        if fault:
-            likeliest = standing or [
-                u
-                for u in METRES_PER_UNIT
-                if not self._fault(replace(reading, units=u), track, False)
-            ]
-            units = findings.ask(
-                "units",
-                f"in {units or usual} its {track.role} would {fault}",
-                next(iter(likeliest), usual),
-            )
-        grounds = (
-            grounds
-            if units
-            else "from the head's height"
-            if standing
-            else f"usual in {reading.axes}"
-        )
-        units = units or usual
-        findings.note(
-            "units",
-            f"positions in {_UNIT_NAMES[units]}",
-            grounds,
-            units=None if track.position.unit else units,
-        )
-        return units if units in METRES_PER_UNIT else usual
-
-    def _fault(self, reading: Reading, track: Track, is_declared: bool) -> str | None:
-        """What a body could not do, if its positions were in that unit."""
-        poses = self._poses(reading, track)
-        is_known = np.isfinite(poses).all(axis=1)
-        speed, acceleration = median_rates(self._t[is_known], poses[is_known, :3])
-        neck = neck_of(self._t, poses) if self._has_neck else Neck(0.0, 0.0)
-        if (
-            neck.agreement > AGREEMENT
-            and not (0 if is_declared else _NECK_M[0]) < neck.length < _NECK_M[1]
-        ):
-            return f"turn about a neck {neck.length:.2g} m long"
-        if self._findings.is_open("time_unit", "rate_hz") or (
-            self._layout.is_plain and track.role == "rig"
-        ):
-            return None
-        is_declared |= neck.agreement > AGREEMENT  # which has just borne the unit out
-        if speed > _MAX_MPS[is_declared]:
-            return f"move at {speed:.0f} m/s"
-        if acceleration > _MAX_MPS2[is_declared] + speed / 2 and track.role == "head":
-            return f"shake at {acceleration:.0f} m/s^2"
-        return None
 
 
 def _printer(tuples: Sequence[Packed]) -> str | None:

@@ -10,6 +10,7 @@ from sealegs.firmware_io.poses import products
 STRIDE_S = 0.1  # poses are compared this far apart
 _NECK_TO_EYES = np.array([0.0, 0.45, -0.89])
 _MIN_SWING = 0.01  # radians in a stride
+AGREEMENT = 0.2  # with a neck, above which the motion is evidence
 MIN_STRIDES = 30
 
 
