@@ -42,7 +42,7 @@ def observe(command: Sequence[str], load: Load, playing: Playing) -> Observed:
             unpacker.feed(os.read(output, 1 << 16) or _failure(process))
             for event in unpacker:
                 observed.events.append((arrival_s, event))
-                if event[0] == "hello":
+                if event[0] == "hello" and len(observed.events) == 1:  # it comes again later
                     load.begin(_app_url(process) if playing.source_url[:4] == "udp:" else None)
                 elif event[0] == "estimate":
                     latest = (arrival_s, cpu_seconds(process.pid), unpacker.tell())
