@@ -116,14 +116,14 @@ class LiveLoop:
             self._notifier.send("READY=1")
             if resumed := state_file and state_file.load():
                 self._deliver((EntryKind.RESUME, self._clock(), 0, resumed), None)
-            self._loop(self._clock() + duration_s)
+            self._loop(duration_s)
             self._deliver((EntryKind.HANG_UP, self._clock(), 0, b""), None)
             self._notifier.send("STOPPING=1")
 
-    def _loop(self, end_s: float) -> None:
+    def _loop(self, duration_s: float) -> None:
         clock, ms_per_s = self._clock, 1000 / self._time_scale
         now_s = tend_s = awake_s = clock()
-        while now_s < end_s and not self._stopping:
+        while now_s < duration_s and not self._stopping:
             if now_s >= tend_s:
                 self._tend(now_s)
                 tend_s = now_s + 0.9 * TICK_S  # so that it shares a wake-up with the next read
