@@ -70,4 +70,5 @@ def file_names(target: str) -> list[str]:
 
 @cache
 def _kernels() -> bytes:
-    return cached_code("exports", lambda: compile_apart(f"{__package__}.exports", b""))
+    module = f"{__package__}.exports"
+    return cached_code("exports", lambda: compile_apart(module, b"", from_scratch=True))

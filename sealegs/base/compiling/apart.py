@@ -6,6 +6,7 @@ numba reads its optimiser's settings once, on import, and its memory never goes 
 import os
 import subprocess
 import sys
+import tempfile
 
 from sealegs.base.compiling.cache import cache_folder
 from sealegs.base.errors import UsageError
@@ -21,15 +22,24 @@ _LIGHT_OPTIMISATION = {
 }
 
 
-def compile_apart(module: str, request: bytes, checks_bounds: bool = False) -> bytes:
-    """What `module` writes when it is run and reads `request`."""
+def compile_apart(
+    module: str, request: bytes, checks_bounds: bool = False, from_scratch: bool = False
+) -> bytes:
+    """What `module` writes when it is run and reads `request`.
+
+    Kernels that other processes have cached can nearly double its size, unless `from_scratch`.
+    """
     environment = {k: v for k, v in os.environ.items() if not k.startswith("NUMBA_")}
     environment |= _LIGHT_OPTIMISATION | {"PYTHONPATH": os.pathsep.join(sys.path)}
     environment["NUMBA_BOUNDSCHECK"] = str(int(checks_bounds))
-    if folder := cache_folder():  # no other process may load these slow kernels
-        environment["SEALEGS_CACHE"] = str(folder / "native")
     command = [sys.executable, "-P", "-m", module]
-    done = subprocess.run(command, input=request, env=environment, capture_output=True, check=False)
+    with tempfile.TemporaryDirectory() as empty:
+        # A running program may not load these slow kernels, so they are kept by themselves.
+        folder = None if from_scratch else cache_folder()
+        environment["SEALEGS_CACHE"] = str(folder / "native") if folder else empty
+        done = subprocess.run(
+            command, input=request, env=environment, capture_output=True, check=False
+        )
     if done.returncode:
         reason = done.stderr.decode(errors="replace").strip() or f"status {done.returncode}"
         raise UsageError(
