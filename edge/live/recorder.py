@@ -51,7 +51,7 @@ class Recorder:
         self._writer: SessionWriter | None = None
         self._flushed_s = 0.0
 
-    def open(self, listeners: Listeners, run_start_unix_s: float | None = None) -> None:
+    def open(self, listeners: Listeners, run_start_unix_s: float) -> None:
         if self._limit_bytes < 1000:
             self._give_up("its folder has reached the size limit")
         else:

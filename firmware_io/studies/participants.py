@@ -56,8 +56,8 @@ class Roster:
         named = {key_of(phrase) for part in parts for phrase in phrases(part)}
         found = {key for key in named if key in self._spellings and not "".join(key).isdigit()}
         found -= {key[:length] for key in found for length in range(len(key))}  # P1 inside P1_b
-        # S2 may be a session, so any other prefix outranks it.
-        marked = [m[0] for part in parts for m in _NUMBERED.finditer(part) if m[1].lower() != "s"]
+        # Any other prefix outranks an S.
+        marked = [mark for part in parts for mark in _marked_ids(part)]
         if marked:
             found = {key for key in found if not (key[0] == "s" and _number_in(key))}
         people: set[Key | None] = {*found} or {self.person(mark) for mark in marked}
@@ -81,8 +81,8 @@ class Roster:
 
 
 def marked_id(path: Path) -> str:
-    """The first id such as P07 or sub-07 in a path, if any. S2 may be a session, so is none."""
-    return next((m[0] for m in _NUMBERED.finditer(path.as_posix()) if m[1].lower() != "s"), "")
+    """The first in a path, if any."""
+    return next(iter(_marked_ids(path.as_posix())), "")
 
 
 def guess_participants(paths: Sequence[Path]) -> list[str]:
@@ -100,6 +100,11 @@ def guess_participants(paths: Sequence[Path]) -> list[str]:
     lettered = [[m[0] for m in _NUMBERED.finditer(name)] for name in names]
     is_id = all(lettered) and len({own[0] for own in lettered}) > len(set(first))
     return [own[0] for own in lettered] if is_id else first
+
+
+def _marked_ids(text: str) -> list[str]:
+    """Ids such as P07 or sub-07. S2 may be a session, so is none."""
+    return [match[0] for match in _NUMBERED.finditer(text) if match[1].lower() != "s"]
 
 
 def _number_in(key: Key) -> str:

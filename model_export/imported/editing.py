@@ -8,8 +8,8 @@ from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import ArrayLike, NDArray
 
 from sealegs.model_export.imported.meaning import Meaning
+from sealegs.model_export.tflite.tensors import operator_names
 
-_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _KEEP_VALUES = ("QUANTIZE", "DEQUANTIZE", "RESHAPE", "SQUEEZE")
 _FLOAT = schema.TensorType.FLOAT32
 
@@ -31,20 +31,16 @@ class Editor:
         builder.Finish(self.model.Pack(builder), file_identifier=b"TFL3")
         return bytes(builder.Output())
 
-    @property
-    def operator_names(self) -> list[str]:
-        codes = self.model.operatorCodes
-        return [_NAMES.get(max(c.builtinCode, c.deprecatedBuiltinCode), "") for c in codes]
-
     def shape(self, index: int) -> tuple[int, ...]:
         shape = self.graph.tensors[index].shape
         return () if shape is None else tuple(map(int, shape))
 
     def maker_of(self, index: int) -> str:
         """The operator that works out a tensor's values."""
+        names = operator_names(self.model)
         for operator in reversed(self.graph.operators):
             if index in operator.outputs:
-                name: str = self.operator_names[operator.opcodeIndex]
+                name: str = names[operator.opcodeIndex]
                 if name not in _KEEP_VALUES:
                     return name
                 index = operator.inputs[0]

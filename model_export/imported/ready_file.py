@@ -13,6 +13,7 @@ from sealegs.model_export.imported.editing import Editor
 from sealegs.model_export.imported.meaning import Meaning, StatedOutputs, count_outputs, meaning_of
 from sealegs.model_export.imported.stated_inputs import StatedInputs, stated_features
 from sealegs.model_export.tflite.inference import predict
+from sealegs.model_export.tflite.tensors import operator_names
 
 _OTHER_FORMATS = {
     ".onnx": "an ONNX model. Convert it to .tflite with onnx2tf, or from PyTorch with litert-torch",
@@ -47,9 +48,8 @@ def wrap(
             f"{path} has {len(graph.inputs)} inputs, but Sealegs feeds it one window of motion. "
             "Convert it again with one input."
         )
-    if (
-        any(tensor.isVariable for tensor in graph.tensors)
-        or "ASSIGN_VARIABLE" in editor.operator_names
+    if any(tensor.isVariable for tensor in graph.tensors) or "ASSIGN_VARIABLE" in operator_names(
+        editor.model
     ):
         raise ModelError(
             f"{path} keeps state from one run to the next, which would mix windows and wearers. "

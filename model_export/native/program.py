@@ -19,8 +19,8 @@ from sealegs.model_export.native.executor import (
     Opcode,
     Program,
 )
+from sealegs.model_export.tflite.tensors import operator_names
 
-_NAMES = {code: name for name, code in vars(schema.BuiltinOperator).items() if name.isupper()}
 _FUNCTIONS: dict[str, Callable[[float], float]] = {
     "ELU": lambda x: x if x > 0 else math.expm1(x),
     "LOGISTIC": lambda x: (1 + math.tanh(x / 2)) / 2,
@@ -62,11 +62,10 @@ def translate(flatbuffer: bytes) -> tuple[Program, Bytes]:
     model = schema.ModelT.InitFromPackedBuf(flatbuffer, 0)
     graph = model.subgraphs[0]
     tensors = [_read_tensor(tensor, model.buffers[tensor.buffer].data) for tensor in graph.tensors]
-    writer = _Writer()
+    writer, names = _Writer(), operator_names(model)
     for operator in graph.operators:
-        code = model.operatorCodes[operator.opcodeIndex]
         writer.add(
-            _NAMES[max(code.builtinCode, code.deprecatedBuiltinCode)],
+            names[operator.opcodeIndex],
             [tensors[index] for index in operator.inputs if index >= 0],
             [tensors[index] for index in operator.outputs],
             operator.builtinOptions,

@@ -147,7 +147,7 @@ def _first_sound(
                 raise ModelError(
                     f"The file would be over the {MAX_FILE_BYTES >> 20} MB limit for a model."
                 )
-            agreement = _agreement(expected.ravel(), predict(flatbuffer, fed), labels)
+            agreement = _agreement(expected, predict(flatbuffer, fed), labels)
             _refuse_drift(agreement, number_type == "float32")
         except ModelError as error:
             fault, passed_over[number_type] = error, str(error).partition(". ")[0]
@@ -208,9 +208,9 @@ def _rescaled(features: Features, gain: Array, shift: Array) -> Features:
 
 
 def keras_outputs(network: keras.Model, inputs: list[Array]) -> Floats:
-    """A row for each window."""
+    """One for each window."""
     outputs = network.predict(inputs if len(inputs) > 1 else inputs[0], batch_size=64, verbose=0)
-    return np.asarray(outputs, np.float64).reshape(len(outputs), -1)
+    return np.asarray(outputs, np.float64).ravel()
 
 
 def _agreement(expected: Floats, actual: Floats, labels: ArrayLike | None) -> dict[str, Any]:

@@ -5,11 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+from ai_edge_litert.schema_py_generated import BuiltinOperator
 from numpy.typing import NDArray
 
 from sealegs.base.errors import ModelError
 
 Array = NDArray[Any]
+_OPERATOR_NAMES = {code: name for name, code in vars(BuiltinOperator).items() if name.isupper()}
 _NARROWEST_SPAN = 1e-3  # of a tensor that never varied
 
 
@@ -82,3 +84,11 @@ class Operator:
     outputs: list[Tensor]
     options: dict[str, Any] = field(default_factory=dict)  # as the schema spells them
     weights: Weights | None = None
+
+
+def operator_names(model: Any) -> list[str]:
+    """By `opcodeIndex`. Older converters fill in only the deprecated code."""
+    codes = model.operatorCodes
+    return [
+        _OPERATOR_NAMES.get(max(code.builtinCode, code.deprecatedBuiltinCode), "") for code in codes
+    ]

@@ -62,7 +62,6 @@ class Table:
             self._chunks = partial(row_chunks, source, len(header.lines))
             self._layout = layout = Layout(header, self.findings, self._chunks)
             self._rows = RowSource(source, layout)
-            self._names, self._shape = header.names, header.shape
             first = self._settle_clock()
             if layout.tracks:
                 self._settle_poses(first)
@@ -103,17 +102,16 @@ class Table:
 
     def only_value(self, pattern: str) -> str | None:
         """What the column with such a `plain_name` holds, if that is the same in every row."""
-        names, shape = map(plain_name, self._names), self._shape
+        header = self._layout.header
+        names, shape = map(plain_name, header.names), header.shape
         column = next((i for i, name in enumerate(names) if re.fullmatch(pattern, name)), None)
         if column is None:
             return None
         lines = (line for chunk in self._chunks() for line in chunk.splitlines())
         rows = map(shape.dialect.split, lines)
         rows = map(shape.open_out, rows) if any(shape.tuples) else rows
-        found = {row[column].strip() for row in rows if len(row) > column} - {
-            "",
-            self._names[column],
-        }
+        found = {row[column].strip() for row in rows if len(row) > column}
+        found -= {"", header.names[column]}
         return found.pop() if len(found) == 1 else None
 
     def _logged(self) -> Iterator[Samples]:

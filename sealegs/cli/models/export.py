@@ -180,7 +180,7 @@ def _export_keras(args: argparse.Namespace, inputs: StatedInputs, outputs: "Stat
     log.info(f"Input: {describe(features)}")
     split = split_windows(args.calibrate, features, read_options)
     windows, labels = split.whole()
-    p_sick = keras_outputs(network, [windows]).ravel()
+    p_sick = keras_outputs(network, [windows])
     check_probabilities(p_sick, None if args.ignore_labels else labels)
     exported = quantise(network, features, split.calibration, split.check, split.labels, args.float)
     agreement = exported.agreement | {"held_out": split.held_out}
@@ -203,7 +203,7 @@ def _export_as_is(network: Any, meaning: str, args: argparse.Namespace) -> bool:
     if shape == PAPER_SHAPE and is_z_scored(inputs):
         return False
     require_rows(network, inputs.shape[1])
-    check_probabilities(keras_outputs(network, [inputs]).ravel(), None)
+    check_probabilities(keras_outputs(network, [inputs]), None)
     split = split_array(inputs, args.calibrate)
     flatbuffer, agreement = plain_file(network, split, args.float)
     details = {"agreement": agreement | {"held_out": split.held_out}, "output": meaning}

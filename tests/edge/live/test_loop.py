@@ -128,7 +128,7 @@ def test_a_recording_on_disk_is_never_a_second_behind(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "time", SimpleNamespace(monotonic=lambda: t))
     path = tmp_path / "session.slrec"
     saving = recorder.Recorder(Sources.parse(["udp://:0"]), RunConfig(record=path))
-    saving.open(None)
+    saving.open(None, 0.0)
     wait_until(lambda: path.stat().st_size)
 
     def saved_s():
